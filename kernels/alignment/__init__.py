@@ -1,0 +1,1 @@
+"""Kernels by dynamic programming, with one sequence in each lane of a vector."""

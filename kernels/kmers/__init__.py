@@ -1,0 +1,1 @@
+"""Kernels that count the short words two sequences share."""

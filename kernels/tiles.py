@@ -1,0 +1,131 @@
+"""The one scheduler of Gram matrices: cut into tiles, computed on all threads, written once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from seqsvm.core.jit import jit
+from seqsvm.core.parallel import run
+
+Pair = tuple[np.ndarray, np.ndarray]  # something about the rows, and about the columns
+
+_TILES_WANTED = 64  # enough to balance threads; fixed, so that no result depends on their number
+_SHORTEST_TILE, _LONGEST_TILE = 5e-4, 0.2  # seconds: worth a task, and quick to interrupt
+_LARGEST_TILE = 2**20  # values
+_MIRROR_BLOCK = 32
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """How a kernel computes one matrix.
+
+    Attributes
+    ----------
+    compute
+        Returns a C-contiguous tile, of any numeric dtype, from slices of rows and of columns.
+    sizes
+        A size for each row and each column, such that a pair's work is their product.
+    speed
+        The rough work per second of one thread, which sets the size of tiles.
+    height
+        The most rows in a tile.
+    column_step
+        A tile's width is a multiple of this, but for the last. `None` keeps rows whole, which
+        also computes both halves of a symmetric matrix.
+    orders
+        Where each row and column belongs in the result, if the kernel has sorted them.
+    """
+
+    compute: Callable[[slice, slice], np.ndarray]
+    sizes: Pair
+    speed: float
+    height: int = 256
+    column_step: int | None = 64
+    orders: Pair | None = None
+
+    def matrix(
+        self, dtype: DTypeLike, *, symmetric: bool, scales: Pair | None = None
+    ) -> np.ndarray:
+        """Return the whole matrix, each value times the `scales` of its row and its column."""
+        n_rows, n_columns = map(len, self.sizes)
+        out = np.empty((n_rows, n_columns), dtype)
+        row_order, column_order = self.orders or (np.arange(n_rows), np.arange(n_columns))
+        row_scales, column_scales = scales or (np.ones(n_rows), np.ones(n_columns))
+        row_scales, column_scales = row_scales[row_order], column_scales[column_order]
+        halved = symmetric and self.column_step is not None
+
+        def fill(tile: tuple[slice, slice, float]) -> None:
+            rows, columns, _ = tile
+            values = self.compute(rows, columns)
+            places = row_order[rows], column_order[columns], self.orders is None
+            _place(values, out, *places, row_scales[rows], column_scales[columns])
+
+        tiles = sorted(self._cut(halved), key=lambda tile: -tile[2]) if out.size else []
+        run(fill, tiles, label="Kernel matrix", costs=[tile[2] for tile in tiles])
+        if halved:
+            ranks = np.argsort(row_order)
+            run(lambda start: _mirror(out, ranks, start, start + 512), range(0, n_rows, 512))
+        return out
+
+    def _cut(self, halved: bool) -> Iterator[tuple[slice, slice, float]]:
+        """Yield the rows, columns and seconds of each tile."""
+        row_ends, column_ends = (np.cumsum(np.append(0.0, sizes + 1)) for sizes in self.sizes)
+        n_columns = len(column_ends) - 1
+        seconds = row_ends[-1] * column_ends[-1] / self.speed / (1 + halved)
+        work = self.speed * min(max(seconds / _TILES_WANTED, _SHORTEST_TILE), _LONGEST_TILE)
+        step = min(self.column_step or n_columns, n_columns)
+        dearest_step = np.max(column_ends[step:] - column_ends[:-step])
+        height = max(1, min(self.height, _LARGEST_TILE // step))
+        for rows in _runs(row_ends, 0, work / dearest_step, 1, height):
+            size = row_ends[rows.stop] - row_ends[rows.start]
+            first = rows.start - rows.start % step if halved else 0
+            widest = _LARGEST_TILE // (rows.stop - rows.start)
+            for columns in _runs(column_ends, first, work / size, step, widest):
+                cost = size * (column_ends[columns.stop] - column_ends[columns.start])
+                yield rows, columns, cost / self.speed
+
+
+def _runs(ends: np.ndarray, start: int, size: float, step: int, longest: int) -> Iterator[slice]:
+    """Cut the items from `start` on into runs of about `size`, by their running totals `ends`."""
+    while start < len(ends) - 1:
+        fitting = int(ends.searchsorted(ends[start] + size, "right")) - 1 - start
+        stop = min(start + max(1, -(-min(fitting, longest) // step)) * step, len(ends) - 1)
+        yield slice(start, stop)
+        start = stop
+
+
+@jit
+def _place(
+    tile: np.ndarray,
+    out: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    adjacent: bool,
+    row_scales: np.ndarray,
+    column_scales: np.ndarray,
+) -> None:
+    # Multiplying the scales first gives (i, j) and (j, i) the same rounding.
+    for i in range(len(rows)):
+        values, scale = tile[i], row_scales[i]
+        if adjacent:
+            target = out[rows[i], columns[0] :]
+            for j in range(len(columns)):
+                target[j] = values[j] * (scale * column_scales[j])
+        else:
+            target = out[rows[i]]
+            for j in range(len(columns)):
+                target[np.uint64(columns[j])] = values[j] * (scale * column_scales[j])
+
+
+@jit
+def _mirror(out: np.ndarray, ranks: np.ndarray, start: int, stop: int) -> None:
+    """Complete the rows from `start` to `stop`: (i, j) was computed if i ranks before j."""
+    n = len(out)
+    for top in range(start, min(stop, n), _MIRROR_BLOCK):
+        for left in range(top, n, _MIRROR_BLOCK):
+            for i in range(np.uint64(top), np.uint64(min(top + _MIRROR_BLOCK, n))):
+                for j in range(np.uint64(left), np.uint64(min(left + _MIRROR_BLOCK, n))):
+                    upper, lower = out[i, j], out[j, i]
+                    out[i, j] = out[j, i] = upper if ranks[i] < ranks[j] else lower

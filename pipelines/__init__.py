@@ -1,0 +1,1 @@
+"""The top floor: files, the two classifiers, the model file, reports and the command line."""

@@ -1,0 +1,1 @@
+"""From an expression matrix to a gene signature."""

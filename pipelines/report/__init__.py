@@ -1,0 +1,1 @@
+"""Plots, and the HTML report that is made of them."""

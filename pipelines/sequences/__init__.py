@@ -1,0 +1,1 @@
+"""From sequences to classes: the choice of kernel, homology groups and explanations."""

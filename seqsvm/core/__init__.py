@@ -1,0 +1,1 @@
+"""What every floor needs: errors, settings, compilation, vectors, threads and progress."""

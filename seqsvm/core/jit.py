@@ -1,0 +1,103 @@
+"""The one way that seqsvm compiles a function: without the GIL, and cached on disk.
+
+Numba's own cache misses edits to callees in other files, ignores bounds checking, raises when no
+folder is writable, and keeps an index that concurrent jobs can cross. This one has a file per
+compiled function, named after everything that the machine code depends on.
+"""
+
+import hashlib
+import pickle
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_sources: dict[str, bytes] = {}
+
+
+def jit(function: Function) -> Function:
+    """Compile `function` on first use. Division by zero follows NumPy and does not raise."""
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+    compiled_from(function.__module__)
+    with suppress(RuntimeError):  # no folder is writable: compile in each process
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Compile a step of an inner loop into its jitted callers, at no cost per call."""
+    compiled_from(function.__module__)
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, numba.njit(function, forceinline=True, **options))
+
+
+def compiled_from(module: str) -> None:
+    """Record `module`'s source as it is on import, so that an edit outdates its callers too."""
+    if module not in _sources:
+        _sources[module] = Path(sys.modules[module].__file__ or "").read_bytes()
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Digest `module` and every module with compiled code that it reaches through imports."""
+    reached, pending = {__name__}, [module]
+    while pending:
+        name = pending.pop()
+        if name in _sources and name not in reached:
+            reached.add(name)
+            pending += [_home(value) for value in vars(sys.modules[name]).values()]
+    return _digest(b"".join(_sources[name] for name in sorted(reached)))
+
+
+def _home(value: object) -> str:
+    return value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _FilePerKey(Path(self._cache_path), function)
+
+
+class _FilePerKey:
+    """Stands in for Numba's index of cached files."""
+
+    def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
+        self._folder = folder
+        self._module = function.__module__
+        self._name = f"{function.__module__}.{function.__name__}"
+
+    def load(self, key: object) -> Any:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            return pickle.loads(self._path(key).read_bytes())
+
+    def save(self, key: object, compiled: object) -> None:
+        partial = self._folder / f"{uuid.uuid4().hex}.tmp"
+        with suppress(OSError):  # a full disk costs only the next compilation
+            partial.write_bytes(dumps(compiled))
+            partial.replace(self._path(key))
+            for entry in self._folder.glob(f"{self._name}-*.nbc"):
+                if _source_digest(self._module) not in entry.name:
+                    entry.unlink()
+
+    def _path(self, key: object) -> Path:
+        build = repr((key, sys.version, numba.__version__, numba.config.BOUNDSCHECK))
+        name = f"{self._name}-{_source_digest(self._module)}-{_digest(build.encode())}.nbc"
+        return self._folder / name
+
+
+compiled_from(__name__)

@@ -1,0 +1,93 @@
+"""Independent tasks on a pool of threads.
+
+Jitted functions release the GIL, and the pool lasts for one call. Unlike Numba's own
+`parallel=True`, that survives `fork` and calls from several threads at once.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from seqsvm.core.config import config, thread_count
+from seqsvm.core.progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def run(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    label: str | None = None,
+    costs: Sequence[float] | None = None,
+) -> list[Result]:
+    """Return `[function(item) for item in items]`, computed on all allowed threads.
+
+    A `label` shows the work as a progress bar, on which each item counts as its cost. Calls to
+    `run` inside `function` share the threads that are left.
+    """
+    costs = costs or [1] * len(items)
+    threads = thread_count() if len(items) > 1 else 1
+    workers = min(threads, len(items))
+    with _blas.single_threaded(), track(label, sum(costs)) as advance:
+
+        def work(item: Item, cost: float) -> Result:
+            result = function(item)
+            advance(cost)
+            return result
+
+        if workers <= 1:
+            return list(map(work, items, costs))
+        with config(n_jobs=threads // workers):
+            context = copy_context()
+        pool = ThreadPoolExecutor(workers)
+        try:
+            return list(pool.map(lambda *task: context.copy().run(work, *task), items, costs))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread while any `run` is active, since that setting is process-wide."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._restore = ExitStack()
+
+    @contextmanager
+    def single_threaded(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._restore.enter_context(_blas_libraries().limit(limits=1))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _reset_after_fork() -> None:
+    global _blas
+    _blas = _BlasLimit()  # another thread of the parent may have held the lock
+
+
+_blas = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_after_fork)

@@ -1,0 +1,1 @@
+"""The estimators, each a short adapter from a formulation to a solver."""

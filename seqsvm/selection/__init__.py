@@ -1,0 +1,1 @@
+"""Choosing features and parameters from training samples alone."""

@@ -1,0 +1,1 @@
+"""Error estimates that can be trusted: folds, metrics, calibration and `evaluate`."""
