@@ -55,6 +55,11 @@ class Encoded:
         """The number of residues in each sequence."""
         return np.diff(self.offsets)
 
+    def between(self, start: int, stop: int) -> Self:
+        """Return a view of the sequences from `start` to `stop`."""
+        offsets = self.offsets[start : stop + 1]
+        return type(self)(self.codes[offsets[0] : offsets[-1]], offsets - offsets[0], self.alphabet)
+
     def take(self, indices: np.ndarray) -> Self:
         """Return the sequences at `indices`."""
         offsets = offsets_of(self.lengths[indices])

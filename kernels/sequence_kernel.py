@@ -66,7 +66,10 @@ class StringKernel(SequenceKernel):
 
     @abstractmethod
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
-        """Return how to compute the unnormalised matrix. `Y is X` when it is symmetric."""
+        """Return how to compute the unnormalised matrix.
+
+        `Y is X` when it is symmetric, and then its diagonal comes from `_self_similarities`.
+        """
 
     @abstractmethod
     def _self_similarities(self, X: Encoded) -> np.ndarray:
@@ -78,7 +81,7 @@ class StringKernel(SequenceKernel):
         tiling = self._tiling(*encode_together(self.alphabet_, X, Y))
         scales = (self.scales(X), self.scales(X if Y is None else Y)) if self.normalize else None
         matrix = tiling.matrix(dtype, symmetric=Y is None, scales=scales)
-        if Y is None and self.normalize:
+        if Y is None:
             np.fill_diagonal(matrix, self.diagonal(X))
         return matrix
 

@@ -18,6 +18,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
@@ -34,6 +35,13 @@ _features = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 VECTOR_BYTES = 64 if "+avx512bw" in _features else 32 if "+avx2" in _features else 16
 
 _INDEX = ir.IntType(32)
+
+
+def aligned_empty(size: int, dtype: Any) -> np.ndarray:
+    """Return an array that starts on a vector's boundary, so no load spans two cache lines."""
+    padded = np.empty(size * np.dtype(dtype).itemsize + VECTOR_BYTES, np.uint8)
+    start = -padded.ctypes.data % VECTOR_BYTES
+    return padded[start : start - VECTOR_BYTES].view(dtype)
 
 
 class Vector(types.Type):
@@ -126,6 +134,13 @@ def splat(typing: Any, like: Any, value: Any) -> Any:
         return _coerce(context, builder, arguments[1], value, vector)
 
     return vector(like, value), emit
+
+
+@intrinsic
+def doubled(typing: Any, like: Any) -> Any:
+    """Return zeros in twice as many lanes. Work on two registers hides the latency of each."""
+    vector = Vector(_vector_like(like).dtype, 2 * _vector_like(like).lanes)
+    return vector(like), lambda context, *_: context.get_value_type(vector)(None)
 
 
 @intrinsic
@@ -264,6 +279,24 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
         return builder.select(arguments[0], *(_coerce(context, builder, *p, vector) for p in pairs))
 
     return vector(mask, a, b), emit
+
+
+@intrinsic
+def permute(typing: Any, values: Any, indices: Any) -> Any:
+    """Return the lanes of `values` at `indices`, which wrap around."""
+    picks = Vector(types.Integer.from_bitwidth(values.dtype.bitwidth), values.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # LLVM knows this pattern, and makes it one shuffle where the CPU has one.
+        chosen = _coerce(context, builder, arguments[1], indices, picks)
+        chosen = builder.and_(chosen, chosen.type([values.lanes - 1] * values.lanes))
+        result = arguments[0]
+        for lane in map(_INDEX, range(values.lanes)):
+            value = builder.extract_element(arguments[0], builder.extract_element(chosen, lane))
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return values(values, indices), emit
 
 
 @intrinsic

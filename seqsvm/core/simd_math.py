@@ -1,4 +1,4 @@
-"""Exponentials on vectors of floats, from the operations that every CPU has."""
+"""Exponentials and logarithms on vectors of floats, from the operations that every CPU has."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from seqsvm.core.jit import compiled_from
+from seqsvm.core.jit import compiled_from, inline
 from seqsvm.core.simd import Lanes, maximum, minimum, multiply_add, reinterpret, splat, where
 
 compiled_from(__name__)
@@ -45,3 +45,15 @@ def _exp(x: Any) -> Any:
         return where(x < lowest, 0, total * power_of_two)
 
     return implementation
+
+
+@inline
+def log_add_exp(a: Lanes, b: Lanes) -> Lanes:
+    """Return ln(e^a + e^b) in each lane, to about 1e-13, for finite `a` and `b`."""
+    larger = maximum(a, b)
+    ratio = exp(minimum(a, b) - larger)
+    z = ratio / (2 + ratio)  # ln(1 + ratio) = 2 artanh(z), and z is at most 1/3
+    series = splat(z, 0)
+    for power in range(23, 0, -2):
+        series = multiply_add(series, z * z, 2 / power)
+    return multiply_add(series, z, larger)

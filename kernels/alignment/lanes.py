@@ -1,0 +1,59 @@
+"""Batches of sequences of like length, side by side in the lanes of a vector."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from seqsvm.core.jit import inline
+from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.tiles import Tiling
+
+BATCH = 64  # a multiple of every vector's lanes
+
+# Takes queries, targets that are sorted longest first, and a mask of the pairs that are wanted.
+PairFunction = Callable[[Encoded, Encoded, np.ndarray], np.ndarray]
+
+
+def tiling_by_length(X: Encoded, Y: Encoded, values: PairFunction, speed: float) -> Tiling:
+    """Tile a kernel that puts its targets in lanes, at `speed` cells a second.
+
+    A batch costs as much as its longest sequence, so sorting by length keeps the lanes busy.
+    """
+    orders = [np.argsort(-side.lengths, kind="stable") for side in (X, Y)]
+    queries = X.take(orders[0])
+    targets = queries if Y is X else Y.take(orders[1])
+    swap = len(Y) <= BATCH // 8 and len(X) >= 4 * BATCH  # Y alone would leave most lanes empty
+
+    def compute(rows: slice, columns: slice) -> np.ndarray:
+        x, y = queries.between(rows.start, rows.stop), targets.between(columns.start, columns.stop)
+        if swap:
+            return np.ascontiguousarray(values(y, x, np.ones((len(y), len(x)), bool)).T)
+        if Y is X and columns.start < rows.stop:
+            return values(x, y, ~np.tri(len(x), len(y), rows.start - columns.start, bool))
+        return values(x, y, np.ones((len(x), len(y)), bool))
+
+    sizes = queries.lengths, targets.lengths
+    return Tiling(compute, sizes, speed, column_step=BATCH, orders=(orders[0], orders[1]))
+
+
+@inline
+def interleave(
+    codes: np.ndarray, offsets: np.ndarray, first: int, padding: int, out: np.ndarray
+) -> None:
+    """Write the sequences from number `first` on down the columns of `out`, then `padding`."""
+    length, width = out.shape
+    for lane in range(width):
+        start = offsets[min(first + lane, len(offsets) - 1)]
+        stop = offsets[min(first + lane + 1, len(offsets) - 1)]
+        sequence = codes[start:stop]
+        for position in range(length):
+            out[position, lane] = sequence[position] if position < len(sequence) else padding
+
+
+@inline
+def first_wanted(wanted: np.ndarray, start: int, count: int) -> int:
+    """Return the first of `count` targets from `start` that is `wanted`, the longest, or -1."""
+    for target in range(start, min(start + count, len(wanted))):
+        if wanted[target]:
+            return target
+    return -1
