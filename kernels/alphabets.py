@@ -67,6 +67,10 @@ class Encoded:
         _copy_runs(self.codes, self.offsets[indices], codes, offsets)
         return type(self)(codes, offsets, self.alphabet)
 
+    def sum_over_residues(self, value_of_code: np.ndarray) -> np.ndarray:
+        """Return each sequence's total of the values of its residues."""
+        return _sum_runs(self.codes, self.offsets, np.array(value_of_code, float))
+
     def text(self, index: int) -> str:
         """Return one sequence as the kernels see it: in one case, with no gaps."""
         codes = self.codes[self.offsets[index] : self.offsets[index + 1]]
@@ -86,3 +90,14 @@ def _copy_runs(
         run, copy = source[starts[i] :], target[offsets[i] : offsets[i + 1]]
         for position in range(len(copy)):
             copy[position] = run[position]
+
+
+@jit
+def _sum_runs(codes: np.ndarray, offsets: np.ndarray, value_of_code: np.ndarray) -> np.ndarray:
+    totals = np.empty(len(offsets) - 1)
+    for i in range(len(totals)):
+        total = 0.0
+        for code in codes[offsets[i] : offsets[i + 1]]:
+            total += value_of_code[code]
+        totals[i] = total
+    return totals

@@ -19,7 +19,7 @@ from seqsvm.kernels.alphabets import (
     offsets_of,
 )
 
-_NUCLEOTIDES = [PROTEIN.letters.index(letter) for letter in "ACGTUN"]
+_IS_NUCLEOTIDE = np.array([letter in "ACGTUN" for letter in PROTEIN.letters])
 _NUCLEOTIDE_SHARE = 0.9  # these six letters are about 30% of a typical protein
 _STOP = ord("*")
 
@@ -94,7 +94,7 @@ class Sequences:
     def nucleotide_counts(self) -> np.ndarray:
         """Return how many residues of each sequence are A, C, G, T, U or N."""
         encoded = self.encode("protein")  # which keeps all 26 letters apart
-        return _count_marked(encoded.codes, encoded.offsets, np.isin(range(256), _NUCLEOTIDES))
+        return encoded.sum_over_residues(_IS_NUCLEOTIDE)
 
     def _offsets(self) -> np.ndarray:
         return offsets_of(np.fromiter(map(len, self.texts), np.int64, len(self)))
@@ -196,14 +196,3 @@ def _translate_in_place(
                 return index, position
         offsets[index + 1] = kept
     return -1, -1
-
-
-@jit
-def _count_marked(codes: np.ndarray, offsets: np.ndarray, marked: np.ndarray) -> np.ndarray:
-    counts = np.zeros(len(offsets) - 1, np.int64)
-    for index in range(len(counts)):
-        count = 0
-        for code in codes[offsets[index] : offsets[index + 1]]:
-            count += marked[code]
-        counts[index] = count
-    return counts

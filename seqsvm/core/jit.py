@@ -11,18 +11,23 @@ import sys
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
+from inspect import isfunction
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import types
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
+from numba.extending import overload_method
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
 
 _sources: dict[str, bytes] = {}
+_method_names: set[str] = set()
 
 
 def jit(function: Function) -> Function:
@@ -39,6 +44,25 @@ def inline(function: Function) -> Function:
     compiled_from(function.__module__)
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(Function, numba.njit(function, forceinline=True, **options))
+
+
+def jit_methods(cls: Class) -> Class:
+    """Let jitted code call a named tuple's methods, which are inlined for each class passed."""
+    compiled_from(cls.__module__)
+    for name, member in vars(cls).items():
+        if isfunction(member) and not name.startswith("_") and name not in _method_names:
+            _method_names.add(name)
+            _resolve_by_class(member)
+    return cls
+
+
+def _resolve_by_class(method: Callable[..., Any]) -> None:
+    @wraps(method)  # Numba folds the arguments by this signature
+    def choose(self: Any, *_: Any) -> Any:
+        return getattr(self.instance_class, method.__name__)
+
+    options = {"forceinline": True, "error_model": "numpy"}
+    overload_method(types.BaseNamedTuple, method.__name__, jit_options=options)(choose)
 
 
 def compiled_from(module: str) -> None:

@@ -1,0 +1,113 @@
+"""Exact alignment values at the speed of narrow lanes: what overflows is redone wider."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from seqsvm.kernels.alignment.recurrences import Best, Logarithm, Sum
+from seqsvm.kernels.alignment.scoring import Scoring
+from seqsvm.kernels.alignment.walk import SHRINKAGE, padded_table, walk
+from seqsvm.kernels.alphabets import Encoded
+
+# Takes the arguments of `walk` from the queries on. Gives values, and which are out of range.
+Attempt = Callable[[Encoded, Encoded, np.ndarray | None], tuple[np.ndarray, np.ndarray]]
+
+_LOG_OF_ZERO = -1e300
+
+
+def settle(
+    attempts: list[Attempt], queries: Encoded, targets: Encoded, wanted: np.ndarray | None
+) -> np.ndarray:
+    """Return each wanted pair's value from the first of the `attempts` that can hold it."""
+    values, failed = attempts[0](queries, targets, wanted)
+    if wanted is not None:
+        failed &= wanted
+    if not failed.any():
+        return values
+    values = values.astype(float, copy=False)
+    rows = np.flatnonzero(failed.any(axis=1))
+    again = queries.take(rows)
+    if wanted is None:
+        values[rows] = settle(attempts[1:], again, again, None)
+    else:
+        values[failed] = settle(attempts[1:], again, targets, failed[rows])[failed[rows]]
+    return values
+
+
+def best_score_attempts(scoring: Scoring) -> list[Attempt]:
+    """Return ways to find Smith-Waterman scores, the fastest first."""
+    attempts: list[Attempt] = []
+    if scoring.denominator and scoring.gap_open >= scoring.gap_extend:
+        whole = scoring.times(scoring.denominator)
+        for limits in map(np.iinfo, (np.int8, np.int16)):
+            if max(whole.magnitude, len(whole.scores)) <= limits.max:
+                costs = np.round([limits.min, whole.gap_open, whole.gap_extend])
+                rule = Best(*costs.astype(limits.dtype))
+                table = padded_table(np.round(whole.scores), limits.min, limits.dtype)
+                attempts.append(partial(_in_integers, rule, table, scoring.denominator))
+    return [*attempts, partial(_in_logarithms, scoring, None)]
+
+
+def sum_attempts(scoring: Scoring, beta: float, dtypes: tuple[type, ...]) -> list[Attempt]:
+    """Return ways to find ln(K) / beta, the fastest first."""
+    attempts: list[Attempt] = []
+    for dtype in dtypes:
+        # No product is smaller than `padding * unit`, so none is a slow denormal number.
+        smallest = float(np.finfo(dtype).tiny)
+        padding, unit = smallest**0.35, smallest**0.64
+        if beta * scoring.magnitude < -math.log(padding):
+            costs = np.exp([-beta * scoring.gap_open, -beta * scoring.gap_extend])
+            rule = Sum(*np.array([0, *costs, unit], dtype))
+            table = padded_table(np.exp(beta * scoring.scores), padding, dtype)
+            attempts.append(partial(_in_floats, rule, table, beta))
+    return [*attempts, partial(_in_logarithms, scoring, beta)]
+
+
+def _in_integers(
+    rule: Best, table: np.ndarray, denominator: int, *pairs: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    totals, _ = walk(rule, table, *pairs)
+    scores = np.subtract(totals, rule.zero, dtype=float)
+    return scores if denominator == 1 else scores / denominator, totals == ~rule.zero
+
+
+def _in_floats(
+    rule: Sum, table: np.ndarray, beta: float, queries: Encoded, targets: Encoded, wanted: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    logarithms, shrunk = _log_sums(rule, table, queries, targets, wanted)
+    failed = ~np.isfinite(logarithms)
+    if shrunk.any():
+        # Shrinking a lane but not its unit overweights alignments that start late. That matters
+        # only if one of them overtakes a lead of some e^1000, and then a larger unit shows it.
+        coarser = rule._replace(unit=rule.unit * 2.0**64)
+        again, _ = _log_sums(coarser, table, queries, targets, None if wanted is None else shrunk)
+        failed |= shrunk & ~np.isclose(again, logarithms, rtol=0, atol=1e-6)
+    return np.divide(logarithms, beta, out=logarithms), failed
+
+
+def _log_sums(
+    rule: Sum, table: np.ndarray, queries: Encoded, targets: Encoded, wanted: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    totals, shrinks = walk(rule, table, queries, targets, wanted)
+    logarithms = np.add(totals, rule.unit, dtype=float)  # the empty alignment
+    np.log(logarithms, out=logarithms)
+    logarithms -= np.log(float(rule.unit))
+    if wanted is not None:
+        logarithms[:, targets.lengths == 0] = 0  # not even padding's trace
+    if table.itemsize < 8:
+        return logarithms, np.zeros(1, bool)
+    return logarithms - shrinks * math.log(SHRINKAGE), shrinks > 0
+
+
+def _in_logarithms(
+    scoring: Scoring, beta: float | None, *pairs: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find ln(K) / beta, or without `beta` the best score, for any scoring and any length."""
+    scaled = scoring.times(beta or 1)
+    rule = Logarithm(_LOG_OF_ZERO, scaled.gap_open, scaled.gap_extend, beta is not None)
+    totals, _ = walk(rule, padded_table(scaled.scores, _LOG_OF_ZERO, float), *pairs)
+    values = np.logaddexp(totals, 0) / beta if beta else np.maximum(totals, 0)
+    return values, np.zeros(values.shape, bool)
