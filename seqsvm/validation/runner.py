@@ -6,11 +6,13 @@ work between folds, add baselines and report more. Any other estimator is refitt
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from seqsvm.core.parallel import run
 
@@ -64,10 +66,13 @@ class FoldRunner:
         What `evaluate` uses when it is given no `cv`.
     ids
         A name for each sample, if the input had them.
+    notes
+        Sentences that belong with the result, such as what was grouped.
     """
 
     default_cv: Any = 5
     ids: Sequence[Any] | None = None
+    notes: Sequence[str] = ()
 
     def __init__(self, model: Any, X: Any, groups: np.ndarray | None) -> None:
         self.model = model
@@ -76,22 +81,60 @@ class FoldRunner:
 
     def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         """Return the outcome of each fold."""
-        return run(lambda fold: self.run_fold(y, *fold), folds, label="Validating")
+        return run(partial(self._run_pair, y), folds, label="Validating")
+
+    def run_permuted(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
+        """Return the outcomes under shuffled labels, of which only the predictions are read."""
+        return self.run_folds(y, folds)
 
     def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
         """Return the outcome on the rows `test` of the model trained on the rows `train`."""
-        fitted = clone(self.model).fit(_safe_indexing(self.X, train), y[train])
-        return outcome_of(fitted, _safe_indexing(self.X, test))
+        groups = None if self.groups is None else self.groups[train]
+        fitted = self._fit(self._take(train, train), y[train], groups)
+        return outcome_of(fitted, self._take(test, train))
 
     def run_test(self, y: np.ndarray, X_test: Any) -> Outcome:
         """Return the outcome on an independent set of the model trained on all rows."""
-        return outcome_of(clone(self.model).fit(self.X, y), X_test)
+        return outcome_of(self._fit(self.X, y, self.groups), X_test)
 
     def tables(
         self, truths: Sequence[np.ndarray], outcomes: Sequence[Outcome]
     ) -> dict[str, "pd.DataFrame"]:
         """Return this model's own findings, from the true labels and outcome of each fold."""
         return {}
+
+    def _run_pair(self, y: np.ndarray, fold: Fold) -> Outcome:
+        return self.run_fold(y, *fold)
+
+    def _take(self, rows: np.ndarray, train: np.ndarray) -> Any:
+        """Return some samples. Those of a precomputed kernel keep only the training columns."""
+        samples = _safe_indexing(self.X, rows)
+        return _safe_indexing(samples, train, axis=1) if is_pairwise(self.model) else samples
+
+    def _fit(self, X: Any, y: np.ndarray, groups: np.ndarray | None) -> Any:
+        names = [] if groups is None else _group_parameters(self.model)
+        return clone(self.model).fit(X, y, **dict.fromkeys(names, groups))
+
+
+def runner_for(model: Any, X: Any, y: np.ndarray, groups: np.ndarray | None) -> FoldRunner:
+    """Return the model's own runner, or else the one that refits it for each fold."""
+    if hasattr(model, "fold_runner"):
+        return model.fold_runner(X, y, groups)
+    return FoldRunner(model, X, groups)
+
+
+def is_pairwise(model: Any) -> bool:
+    """Return whether `model` takes a precomputed kernel in place of samples."""
+    return get_tags(model).input_tags.pairwise
+
+
+def _group_parameters(model: Any) -> list[str]:
+    """Return the keywords of `model.fit` through which groups reach its inner folds."""
+    if hasattr(model, "steps"):
+        steps = [(name, step) for name, step in model.steps if hasattr(step, "fit")]
+        return [f"{name}__{key}" for name, step in steps for key in _group_parameters(step)]
+    searches_by_group = "Group" in type(getattr(model, "cv", None)).__name__
+    return ["groups"] if searches_by_group or has_fit_parameter(model, "groups") else []
 
 
 def outcome_of(fitted: Any, X: Any) -> Outcome:

@@ -1,0 +1,112 @@
+"""An evaluation in words, for a terminal or a notebook."""
+
+from html import escape
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from seqsvm.validation.result import Evaluation
+
+FIGURE_NAMES = {
+    "error": "error",
+    "balanced_error": "balanced error",
+    "auc": "AUC",
+    "roc50": "ROC50",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "precision": "precision",
+    "mae": "mean absolute error",
+    "r2": "R squared",
+    "pearson": "Pearson's r",
+    "spearman": "Spearman's rho",
+}
+_COMPARISONS = {
+    "better": "That beats",
+    "worse": "That is worse than",
+    "not clearly different": "That is not clearly different from",
+}
+
+
+def verdict(result: "Evaluation") -> str:
+    """Say how well the model does, how sure that is, and how it stands to each baseline."""
+    error = result.metrics.loc["error"]
+    if result.classes is None:
+        style = ".3g"
+        sentences = [f"The root mean squared error is {_with_interval(error, style)}."]
+    else:
+        style = ".1%"
+        sentences = [f"The error on held-out samples is {_with_interval(error, style)}."]
+    sentences += [
+        f"{_COMPARISONS[row.model_is]} the {name} baseline ({row.error:{style}})."
+        for name, row in result.baselines.iterrows()
+    ]
+    if not np.isnan(result.auc):
+        auc = result.metrics.loc["auc"]
+        doubt = "" if auc.low > 0.5 else ", which is not clearly above chance"
+        sentences.append(f"The AUC is {_with_interval(auc, '.3f')}{doubt}.")
+    if len(result.permuted_errors):
+        count = len(result.permuted_errors)
+        sentences.append(f"Against {count:,} permutations of the labels, p = {result.p_value:.2g}.")
+    return " ".join(sentences)
+
+
+def as_text(result: "Evaluation") -> str:
+    """Return the summary as plain text."""
+    tables = [table.to_string() for table in _tables(result)]
+    opening, notes = ([fill(text, 100) for text in part] for part in _paragraphs(result))
+    return "\n\n".join([*opening, *tables, *notes])
+
+
+def as_html(result: "Evaluation") -> str:
+    """Return the summary as HTML, in which users' labels stay text."""
+    tables = [table.to_html(border=0) for table in _tables(result)]
+    opening, notes = ([f"<p>{escape(text)}</p>" for text in part] for part in _paragraphs(result))
+    # The class keeps a notebook from reading a label such as $x$ as mathematics.
+    body = "".join([*opening, *tables, *notes])
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def _with_interval(figure: pd.Series, style: str) -> str:
+    interval = f" (95% interval {figure.low:{style}} to {figure.high:{style}})"
+    return f"{figure.estimate:{style}}{'' if np.isnan(figure.low) else interval}"
+
+
+def _paragraphs(result: "Evaluation") -> tuple[list[str], list[str]]:
+    scope = f"{result.n_samples:,} samples"
+    if result.groups is not None:
+        scope += f" in {result.settings['n_groups']:,} groups"
+    heading = f"{scope}; {result.settings['validation']}."
+    if result.positive is not None:
+        heading += f" The positive class is {str(result.positive)!r}."
+    notes = list(result.notes)
+    if inner := result.cross_validation:
+        notes.append(f"On the training set, by {inner.settings['validation']}: {inner.verdict}")
+    return [heading, result.verdict], notes
+
+
+def _tables(result: "Evaluation") -> list[pd.DataFrame]:
+    metrics = result.metrics
+    figures = pd.DataFrame({"model": metrics["estimate"].map(_number)})
+    figures["95% interval"] = [
+        "" if np.isnan(low) else f"{_number(low)} to {_number(high)}"
+        for low, high in zip(metrics["low"], metrics["high"], strict=True)
+    ]
+    for name, row in result.baselines.iterrows():
+        figures[name] = row[metrics.index].map(_number)
+    figures = figures.rename(index=FIGURE_NAMES)
+    if result.classes is None:
+        return [figures]
+    if len(result.classes) == 2:
+        return [figures, result.confusion]
+    classes = result.per_class[["sensitivity", "precision", "auc", "roc50"]].map(_number)
+    classes.insert(0, "samples", result.per_class["n_samples"])
+    return [figures, classes.rename(columns=FIGURE_NAMES).rename_axis(None)]
+
+
+def _number(value: float) -> str:
+    if np.isnan(value):
+        return "-"
+    return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
