@@ -1,0 +1,216 @@
+"""Delimited text and spreadsheets as a grid of cells, on which every table format is read."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from seqsvm.core.config import memory_budget
+from seqsvm.core.errors import FormatError
+from seqsvm.pipelines.files import cells
+from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of, text_blocks
+
+# "-" and "none" can be labels, so they are missing only where a number is expected.
+MISSING_TEXT = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "?"})
+MISSING_NUMBER = MISSING_TEXT | {"-", "--", "---", ".", "none", "nd", "n.d.", "missing", "-nan"}
+MISSING_NUMBER |= {"#value!", "#div/0!", "#num!", "\\n"}
+
+_MISSING_KEYS = cells.spelling_keys(MISSING_NUMBER - {""})
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and xls files begin
+_MAX_WORKBOOK_EXPANSION = 100
+_SNIFFED_LINES = 50
+
+
+def read_content(path: FilePath) -> bytearray:
+    """Return a file as UTF-8 lines, or a workbook's first sheet with content as tab-separated."""
+    name, blocks = name_of(path), byte_blocks(path)
+    head = next(blocks)
+    if head.startswith(_WORKBOOKS):
+        return bytearray(_sheet_as_text(b"".join([head, *blocks]), name).encode())
+    content = bytearray()
+    for block in text_blocks(chain([head], blocks), name):
+        content += block.encode()
+    return content
+
+
+def parse_number(text: str) -> float:
+    """Return the finite number in `text`, or NaN for a missing one. Raise `ValueError` if not."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if text.casefold() in MISSING_NUMBER:
+        return math.nan
+    if "_" in text or not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+class Grid:
+    """Rows of cells, which need not be equally long. Without a `delimiter`, it is detected."""
+
+    def __init__(self, content: bytearray, name: str, delimiter: str | None = None) -> None:
+        delimiter = delimiter or _sniff_delimiter(content)
+        if delimiter == " ":
+            content = bytearray(re.sub(rb"(?m)^ +|(?<= ) +", b"", content))
+        self.name = name
+        self._content = content
+        self._data = np.frombuffer(content, np.uint8)
+        self._delimiter = ord(delimiter)
+        n_lines = _count(self._data, ord("\n"))
+        n_cells = n_lines + _count(self._data, self._delimiter)
+        if 20 * n_cells + 40 * n_lines > memory_budget():
+            raise FormatError(f"{name} has {n_cells:,} cells, too many for the memory budget.")
+        self._values, self._kinds = np.empty(n_cells), np.empty(n_cells, np.uint8)
+        row_bytes, row_cells = np.zeros((2, n_lines + 1), np.int64)
+        arrays = self._values, self._kinds, row_bytes, row_cells
+        n_rows = cells.scan(self._data, self._delimiter, _MISSING_KEYS, *arrays)
+        self._row_bytes, self._row_cells = row_bytes[: n_rows + 1], row_cells[: n_rows + 1]
+        self.widths = np.diff(self._row_cells)
+
+    def filled_rows(self) -> np.ndarray:
+        """Return the rows that hold anything."""
+        if not len(self.widths):
+            return np.arange(0)
+        kinds = np.bitwise_or.reduceat(self._kinds[: self._row_cells[-1]], self._row_cells[:-1])
+        return np.flatnonzero(kinds != cells.EMPTY)
+
+    def rows_starting(self, characters: bytes) -> np.ndarray:
+        """Return the rows whose first character is among `characters`."""
+        return np.flatnonzero(np.isin(self._data[self._row_bytes[:-1]], list(characters)))
+
+    def row(self, row: int) -> list[str]:
+        """Return the text of a row's cells, up to the last that holds anything."""
+        texts = self.texts([row], range(self.widths[row]))
+        while texts and not texts[-1]:
+            texts.pop()
+        return texts
+
+    def texts(self, rows: ArrayLike, columns: Iterable[int]) -> list[str]:
+        """Return the text in the ascending `columns` of `rows`, row after row, without quotes."""
+        joined = self.raw(rows, columns).decode()
+        texts = list(map(str.strip, joined.split("\0")[:-1]))
+        return list(map(_unquote, texts)) if '"' in joined else texts
+
+    def raw(self, rows: ArrayLike, columns: Iterable[int]) -> bytes:
+        """Return the same cells as they are in the file, each followed by a NUL."""
+        rows, wanted = np.asarray(rows, np.int64), np.fromiter(columns, np.int64)
+        starts = self._row_bytes[rows]
+        copy = np.empty((self._row_bytes[rows + 1] - starts + len(wanted)).sum(), np.uint8)
+        return copy[: cells.copy_cells(self._data, self._delimiter, starts, wanted, copy)].tobytes()
+
+    def kinds(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return what each cell holds, in the terms of `cells`."""
+        return self._block(self._kinds, rows, columns)
+
+    def numbers(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return the numbers in a block, with NaN where one is missing. Refuse anything else."""
+        values, kinds = self._block(self._values, rows, columns), self.kinds(rows, columns)
+        present = np.bitwise_or.reduce(kinds, axis=None)
+        commas = present & (cells.COMMA | cells.GROUPED)
+        if commas and (present & cells.POINT or commas == cells.GROUPED):
+            i, j = np.argwhere(kinds & (cells.COMMA | cells.GROUPED))[0]
+            raise self.error(
+                rows[i],
+                f"the comma in {self.texts([rows[i]], [columns[j]])[0]!r} may mark decimals or "
+                "thousands. Save the table with one decimal mark and no thousands separators.",
+            )
+        if present >= cells.ODD:
+            for i in np.flatnonzero(kinds.max(axis=1) >= cells.ODD):
+                unread = kinds[i] >= cells.ODD
+                values[i, unread] = self._unusual_numbers(rows[i], columns[unread], bool(commas))
+        return values
+
+    def require_width(self, rows: np.ndarray, width: int, *, exactly: bool = True) -> None:
+        """Refuse a row with content beyond `width` cells, and if `exactly`, one with fewer."""
+        widths = self.widths[rows]
+        for row in rows[(widths > width) | ((widths < width) & exactly)]:
+            beyond = self._kinds[self._row_cells[row] + width : self._row_cells[row + 1]]
+            if not len(beyond) or beyond.max() != cells.EMPTY:
+                advice = "" if len(beyond) else " If the download was cut short, fetch it again."
+                raise self.error(
+                    row,
+                    f"the row {self.row(row)[0][:40]!r} has {self.widths[row]:,} cells but the "
+                    f"header calls for {width:,}.{advice}",
+                )
+
+    def error(self, row: int, problem: str) -> FormatError:
+        """Return an error that names the file and the line on which `row` starts."""
+        line = self._content.count(b"\n", 0, self._row_bytes[row]) + 1
+        return FormatError(f"{self.name}, line {line}: {problem}")
+
+    def _block(self, flat: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        if not len(rows) or not len(columns):
+            return np.empty((len(rows), len(columns)), flat.dtype)
+        if (self.widths[rows] <= columns[-1]).any():
+            self.require_width(rows[self.widths[rows] <= columns[-1]], columns[-1] + 1)
+        span = columns[-1] - columns[0] + 1
+        block = sliding_window_view(flat, span)[self._row_cells[rows] + columns[0]]
+        return block if span == len(columns) else block[:, columns - columns[0]]
+
+    def _unusual_numbers(self, row: int, columns: np.ndarray, decimal_comma: bool) -> list[float]:
+        numbers = []
+        for column, text in zip(columns, self.texts([row], columns), strict=True):
+            try:
+                numbers.append(parse_number(text.replace(",", ".") if decimal_comma else text))
+            except ValueError:
+                raise self.error(
+                    row,
+                    f"{text[:40]!r}, in column {column + 1} of the row {self.row(row)[0][:40]!r}, "
+                    "is not a plain, finite number. Write NA for a missing value.",
+                ) from None
+        return numbers
+
+
+def _count(data: np.ndarray, byte: int, step: int = 2**18) -> int:
+    return sum(np.count_nonzero(data[i : i + step] == byte) for i in range(0, len(data), step))
+
+
+def _unquote(text: str) -> str:
+    quoted = len(text) > 1 and text[0] == text[-1] == '"'
+    return text[1:-1].replace('""', '"').strip() if quoted else text
+
+
+def _sniff_delimiter(content: bytearray) -> str:
+    """Return the delimiter that splits most of the first lines alike."""
+    head = re.sub(rb'"[^"\t]*"', b"x", content[: 2**22])
+    lines = [line for line in head.split(b"\n", _SNIFFED_LINES)[:-1] if line.strip()] or [head]
+
+    def agreement(delimiter: str) -> int:
+        counts = Counter(filter(None, (line.count(delimiter.encode()) for line in lines)))
+        return max(counts.values(), default=0)
+
+    if 2 * sum(b"\t" in line for line in lines) > len(lines):
+        return "\t"
+    best = max("\t;,|", key=agreement)
+    if agreement(best) < len(lines) == sum(b" " in line.strip() for line in lines):
+        widths = [len(line.split()) for line in lines]
+        return " " if max(widths) - min(widths) <= 1 and 2 * agreement(best) < len(lines) else best
+    return best
+
+
+def _sheet_as_text(content: bytes, name: str) -> str:
+    import zipfile
+
+    from python_calamine import CalamineWorkbook
+
+    text = io.StringIO()
+    try:
+        if content.startswith(b"PK"):
+            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).filelist)
+            if size > _MAX_WORKBOOK_EXPANSION * len(content):
+                raise ValueError(f"it expands more than {_MAX_WORKBOOK_EXPANSION} times")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = (book.get_sheet_by_name(sheet).to_python() for sheet in book.sheet_names)
+        rows = next(filter(None, sheets), [])
+    except Exception as error:
+        raise FormatError(f"{name} cannot be read as a spreadsheet: {error}.") from None
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
+        for row in rows
+    )
+    return text.getvalue().replace("\0", "")

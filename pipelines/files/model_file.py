@@ -1,0 +1,128 @@
+"""The model file: a ZIP archive of `model.json` and NumPy arrays. Loading runs no code from it."""
+
+import io
+import json
+import math
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from seqsvm.core.errors import FormatError, SeqsvmError
+from seqsvm.pipelines.files.model_state import ARRAY_KINDS, decode, encode, is_saveable
+from seqsvm.pipelines.files.output import atomic_write
+from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of
+
+FORMAT = "seqsvm model"
+FORMAT_VERSION = 1
+_DOCUMENT = "model.json"
+_MAX_EXPANSION = 20  # `save` compresses nothing, but an archiver that repacks the file may
+
+
+def save(model: Any, path: FilePath, metadata: Mapping[str, Any] | None = None) -> None:
+    """Write a seqsvm estimator or kernel to `path`, leaving an earlier file whole on failure.
+
+    `metadata` is any JSON, such as what the model was trained on. The same model always gives the
+    same bytes. A callable kernel or another library's estimator is refused, by name.
+    """
+    name = type(model).__name__
+    if not is_saveable(model):
+        raise SeqsvmError(f"{name} is not one of seqsvm's models or kernels. Pickle it instead.")
+    arrays: dict[str, np.ndarray] = {}
+
+    def store(array: np.ndarray) -> str:
+        arrays[member := f"arrays/{len(arrays)}.npy"] = array
+        return member
+
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "seqsvm_version": version("seqsvm"),
+        "metadata": dict(metadata or {}),
+        "model": encode(model, store, name),
+    }
+    with atomic_write(path, binary=True) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document))  # ZipInfo: no date
+        for member, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(member), "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, np.asarray(array, order="C"), (1, 0), False)
+
+
+def load(path: FilePath) -> Any:
+    """Read the model that `save` wrote to `path`."""
+    with _opened(path) as (archive, document):
+        unread = set(archive.namelist())
+
+        def fetch(member: str) -> np.ndarray:
+            unread.remove(member)  # once each, so that a small file cannot fill the memory
+            return _parse_array(_read(archive, member))
+
+        model = decode(document["model"], fetch)
+        if not is_saveable(model):
+            raise FormatError("it holds no model")
+        return model
+
+
+def read_metadata(path: FilePath) -> dict[str, Any]:
+    """Return a file's `format_version`, `seqsvm_version`, `metadata` and its model's `class`."""
+    with _opened(path) as (_, document):
+        about = {key: document[key] for key in ("format_version", "seqsvm_version", "metadata")}
+        return about | {"class": document["model"]["type"]}
+
+
+@contextmanager
+def _opened(path: FilePath) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """Yield the archive and its document, and blame the file for whatever goes wrong inside."""
+    blocks = byte_blocks(path)
+    if not (head := next(blocks)).startswith(b"PK"):
+        raise FormatError(f"{name_of(path)} is not a seqsvm model file.")
+    content = b"".join([head, *blocks])
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.filelist) > _MAX_EXPANSION * len(content):
+                raise FormatError("it declares a false size")
+            yield archive, _parse_document(archive)
+    except FormatError as error:
+        raise FormatError(f"{name_of(path)} cannot be loaded: {error}.") from None
+    except ImportError:
+        raise
+    except Exception as error:
+        raise FormatError(
+            f"{name_of(path)} is a damaged model file ({type(error).__name__}: {error!s:.200}). "
+            "Copy it again, or train the model anew."
+        ) from None
+
+
+def _parse_document(archive: zipfile.ZipFile) -> dict[str, Any]:
+    document = json.loads(_read(archive, _DOCUMENT)) if _DOCUMENT in archive.namelist() else {}
+    if document.get("format") != FORMAT:
+        raise FormatError("it is not a seqsvm model file")
+    if document["format_version"] > FORMAT_VERSION:
+        raise FormatError(
+            f"it has format version {document['format_version']}, from a newer seqsvm than this "
+            f"one, which reads up to version {FORMAT_VERSION}. Upgrade seqsvm"
+        )
+    return document
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise FormatError(f"{name} is compressed by a method that has no bound on size")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)  # which checks the CRC
+
+
+def _parse_array(content: bytes) -> np.ndarray:
+    """Read .npy bytes. NumPy's own reader would allocate whatever size the header claims."""
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    if dtype.kind not in ARRAY_KINDS or fortran_order:
+        raise FormatError(f"it holds an array of a kind that no model has, {dtype}")
+    if math.prod(shape) * dtype.itemsize != len(content) - stream.tell():
+        raise FormatError(f"an array declares a false size, {shape}")
+    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape).copy()
