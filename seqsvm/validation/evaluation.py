@@ -123,8 +123,10 @@ class _Study:
         scheme = f"an independent test set, after training on {len(self.y):,} samples"
         result.settings |= {"cv": None, "validation": scheme}
         held, rng = result.held_out, np.random.default_rng(self.seed)
-        shuffles = (rng.permutation(held.truth) for _ in range(self.permutations))
-        result.permuted_errors = np.array([_error(replace(held, truth=one)) for one in shuffles])
+        shuffles = (
+            replace(held, truth=rng.permutation(held.truth)) for _ in range(self.permutations)
+        )
+        result.permuted_errors = np.array([shuffled.balanced_error for shuffled in shuffles])
         return result
 
     def _folds(self, cv: Any, y: np.ndarray) -> list[Fold]:
@@ -148,8 +150,8 @@ class _Study:
     def _permuted_error(self, cv: Any, number: int) -> float:
         y = permute(self.y, self.runner.groups, np.random.default_rng([self.seed, number, 1]))
         folds = self._folds(cv, y)
-        tested = [test for _, test in folds]
-        return _error(HeldOut.pool(y, self.classes, tested, self._run(y, folds, permuted=True)))
+        tested, outcomes = [test for _, test in folds], self._run(y, folds, permuted=True)
+        return HeldOut.pool(y, self.classes, tested, outcomes).balanced_error
 
     def _result(
         self,
@@ -211,13 +213,6 @@ class _Study:
             f"{preview(self.classes[np.unique(held.truth[unseen])])} count as errors, because "
             "their class had no independent sample in the training set."
         ]
-
-
-def _error(held: HeldOut) -> float:
-    """Return the statistic of the permutation test."""
-    if held.scores is None:
-        return float(np.sqrt(held.losses.mean()))
-    return float(held.class_weights @ held.losses)
 
 
 def _columns(outcomes: Sequence[Outcome]) -> pd.DataFrame:

@@ -47,7 +47,7 @@ def _rates(held: HeldOut, design: Design, label: int) -> dict[str, Estimate]:
 def _balanced_error(held: HeldOut, design: Design) -> Estimate:
     losses, weights = held.losses, held.class_weights
     class_errors = np.bincount(held.truth, losses)[held.truth] / np.bincount(held.truth)[held.truth]
-    return design.bounded(min(1, weights @ losses), weights * (losses - class_errors), weights)
+    return design.bounded(held.balanced_error, weights * (losses - class_errors), weights)
 
 
 def _auc(truth: np.ndarray, scores: np.ndarray, labels: list[int], design: Design) -> Estimate:

@@ -72,6 +72,13 @@ class HeldOut:
         counts = np.bincount(self.truth)
         return 1 / (counts[self.truth] * np.count_nonzero(counts))
 
+    @property
+    def balanced_error(self) -> float:
+        """The mean of the classes' errors, or in regression the root mean squared error."""
+        if self.scores is None:
+            return float(np.sqrt(self.losses.mean()))
+        return min(1.0, float(self.class_weights @ self.losses))
+
     def mean_by_sample(self, values: np.ndarray) -> np.ndarray:
         """Average `values` over the repeats of each held-out sample, in input order."""
         order = np.argsort(self.samples, kind="stable")

@@ -26,10 +26,14 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """The sample and the independent unit that each held-out prediction belongs to."""
+    """The sample and the independent unit that each held-out prediction belongs to.
+
+    `inflation` multiplies the variance of figures in [0, 1]: see `fold_inflation`.
+    """
 
     samples: np.ndarray
     units: np.ndarray
+    inflation: float = 1.0
 
     def proportion(self, values: np.ndarray, among: np.ndarray | None = None) -> Estimate:
         """Estimate the mean of `values`, which lie in [0, 1], over the predictions `among`."""
@@ -41,14 +45,14 @@ class Design:
 
     def bounded(self, value: float, terms: np.ndarray, weights: np.ndarray) -> Estimate:
         """Estimate a `value` in [0, 1] whose error is the sum of `terms`, of the given weights."""
-        n_units = np.count_nonzero(np.bincount(self.units, weights))
         variance = _sum_of_squares(self.units, terms)
-        size = 1 / _sum_of_squares(self.units, weights)  # if all of a unit stands or falls together
-        if variance > 1e-15 and n_units > 1:
-            discount = (ndtri(_QUANTILE) / stdtrit(n_units - 1, _QUANTILE)) ** 2
-            measured = discount * value * (1 - value) / variance
-            size = np.clip(measured, size, 1 / _sum_of_squares(self.samples, weights))
-        return _wilson(float(value), size)
+        if variance < 1e-15:  # no spread to measure: each unit may stand or fall as one
+            return _wilson(float(value), 1 / _sum_of_squares(self.units, weights))
+        counted = weights > 0
+        discount = (_student(self.samples[counted]) / _student(self.units[counted])) ** 2
+        size = discount * value * (1 - value) / variance
+        size = min(size, 1 / _sum_of_squares(self.samples, weights))
+        return _wilson(float(value), size / self.inflation)
 
     def positive_mean(self, values: np.ndarray) -> Estimate:
         """Estimate the mean of losses, which are skewed, on the scale of their logarithm."""
@@ -57,7 +61,7 @@ class Design:
             return Estimate(mean)
         variance = _sum_of_squares(self.units, (values - mean) / len(values))
         spread = np.sqrt(variance * n_units / (n_units - 1)) / mean
-        factor = float(np.exp(stdtrit(n_units - 1, _QUANTILE) * spread))
+        factor = float(np.exp(_student(self.units) * spread))
         return Estimate(mean, mean / factor, mean * factor)
 
     def p_value(self, differences: np.ndarray) -> float:
@@ -70,8 +74,22 @@ class Design:
         return float(2 * ndtr(-excess / np.linalg.norm(sums)))
 
 
+def fold_inflation(balanced_error: float, n_classes: int) -> float:
+    """Return how far cross-validation's variance exceeds that of an independent test set.
+
+    Two samples each train the model that tests the other, so their errors are correlated (Bengio
+    and Grandvalet 2004). At chance this about doubles the variance, and it fades as the classes
+    separate. The line between those ends is a rule of thumb, which the benchmarks simulate.
+    """
+    return 1 + min(1, balanced_error / (1 - 1 / n_classes))
+
+
 def _sum_of_squares(owners: np.ndarray, terms: np.ndarray) -> float:
     return float(np.square(np.bincount(owners, terms)).sum())
+
+
+def _student(owners: np.ndarray) -> float:
+    return stdtrit(np.count_nonzero(np.bincount(owners)) - 1, _QUANTILE)
 
 
 def _wilson(p: float, n: float) -> Estimate:

@@ -11,7 +11,7 @@ import pandas as pd
 from seqsvm.validation import wording
 from seqsvm.validation.figures import class_figures, overall_figures
 from seqsvm.validation.held_out import HeldOut
-from seqsvm.validation.intervals import LEVEL, Design, Estimate
+from seqsvm.validation.intervals import LEVEL, Design, Estimate, fold_inflation
 
 
 def _figure(name: str, doc: str) -> Any:
@@ -91,7 +91,7 @@ class Evaluation:
     @property
     def p_value(self) -> float:
         """The share of permutations, counting the true labels as one, that did at least as well."""
-        observed = self.error if self.classes is None else self.balanced_error
+        observed = self.held_out.balanced_error
         as_good = np.count_nonzero(self.permuted_errors <= observed * (1 + 1e-9))
         count = len(self.permuted_errors)
         return (as_good + 1) / (count + 1) if count else np.nan
@@ -188,9 +188,11 @@ class Evaluation:
 
     @cached_property
     def _design(self) -> Design:
-        samples = self.held_out.samples
+        held, samples = self.held_out, self.held_out.samples
         units = samples if self.groups is None else pd.factorize(self.groups)[0][samples]
-        return Design(samples, units)
+        if self.classes is None or not held.folds.any():
+            return Design(samples, units)
+        return Design(samples, units, fold_inflation(held.balanced_error, len(self.classes)))
 
     @cached_property
     def _figures(self) -> dict[str, Estimate]:
