@@ -1,0 +1,96 @@
+"""Users' samples x probes tables, checked and split into measurements and covariates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from seqsvm.core.errors import SeqsvmError, preview, unknown_name
+from seqsvm.pipelines.microarray.covariates import typed
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Some samples, ready to compute with.
+
+    Attributes
+    ----------
+    values
+        The samples x probes measurements, in float64, with NaN where one is missing.
+    covariates
+        The clinical columns by name, each of floats or of text.
+    """
+
+    values: np.ndarray
+    covariates: dict[str, np.ndarray]
+
+    def take(self, rows: np.ndarray) -> "Cohort":
+        """Return a copy of some samples."""
+        covariates = {name: column[rows] for name, column in self.covariates.items()}
+        return Cohort(self.values.take(rows, axis=0), covariates)
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """Return `X` as a DataFrame with distinct text for column names. A Series is one sample."""
+    if isinstance(X, pd.Series):
+        X = X.to_frame().T
+    if not isinstance(X, pd.DataFrame):
+        cells = X.toarray() if issparse(X) else np.asarray(X)
+        if cells.ndim != 2:
+            raise SeqsvmError(
+                f"Expected a samples x probes table, but this {type(X).__name__} has "
+                f"{cells.ndim} dimensions. Pass a DataFrame or a 2-D array."
+            )
+        X = pd.DataFrame(cells, copy=False)
+    if 0 in X.shape:
+        raise SeqsvmError(f"The table is empty: {len(X)} samples x {X.shape[1]} probes.")
+    names = X.columns.astype(str)
+    if not names.is_unique:
+        repeated = preview(names[names.duplicated()].unique())
+        raise SeqsvmError(f"Probes are matched by name, but {repeated} head several columns each.")
+    return X if names.dtype == X.columns.dtype else X.set_axis(names, axis=1)
+
+
+def split_columns(table: pd.DataFrame, covariates: Any) -> tuple[pd.Index, list[str]]:
+    """Return the names of the probes in `table`, and those of the `covariates`."""
+    given = [] if covariates is None else np.atleast_1d(covariates)
+    names = list(dict.fromkeys(map(str, given)))
+    for name in names:
+        if name not in table.columns:
+            raise unknown_name("covariate column", name, table.columns[::-1])
+    if len(names) == table.shape[1]:
+        raise SeqsvmError("Every column is a covariate, which leaves no probes.")
+    return table.columns.drop(names) if names else table.columns, names
+
+
+def read_cohort(table: pd.DataFrame, probes: pd.Index, covariates: Sequence[str]) -> Cohort:
+    """Copy the named columns out of `table`. A probe that it lacks is missing in every sample."""
+    if absent := [name for name in covariates if name not in table.columns]:
+        raise SeqsvmError(f"The model also needs the covariates {preview(absent)}.")
+    measured = table.reindex(columns=probes)
+    try:
+        values = np.array(measured.to_numpy(float, na_value=np.nan), order="C")
+    except (TypeError, ValueError):
+        values = _convert_by_column(measured)
+    if np.isinf(values).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise SeqsvmError(
+            f"Sample {str(table.index[row])!r} has an infinite value for probe "
+            f"{probes[column]!r}. Make it NaN if it is missing."
+        )
+    return Cohort(values, {name: typed(table[name]) for name in covariates})
+
+
+def _convert_by_column(measured: pd.DataFrame) -> np.ndarray:
+    numbers = measured.apply(pd.to_numeric, errors="coerce")
+    if len(text := np.argwhere(numbers.isna() & measured.notna())):
+        row, column = text[0]
+        raise SeqsvmError(
+            f"Sample {str(measured.index[row])!r} has {measured.iat[row, column]!r} in the column "
+            f"{measured.columns[column]!r}, which is not a number. If that column is not a probe, "
+            "drop it or name it in `covariates`."
+        )
+    return np.array(numbers.to_numpy(float, na_value=np.nan), order="C")

@@ -1,0 +1,195 @@
+"""Linear machines on ever fewer probes of one training set, and the model that they make."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seqsvm.core import parallel
+from seqsvm.core.checks import check_integer, check_number
+from seqsvm.core.errors import SeqsvmError, unknown_name
+from seqsvm.machines.classification import SVC
+from seqsvm.pipelines.microarray.cohort import Cohort
+from seqsvm.pipelines.microarray.covariates import encode, learn_coding
+from seqsvm.pipelines.microarray.linear import Design, LinearModel, average, flattened, losses
+from seqsvm.pipelines.microarray.steps import learn_steps
+from seqsvm.selection.products import Products
+from seqsvm.selection.schedule import elimination_counts
+from seqsvm.selection.scores import check_score, score_features, strongest
+from seqsvm.validation.calibration import Calibration
+from seqsvm.validation.runner import Fold
+from seqsvm.validation.splitters import codes_of, make_folds
+
+if TYPE_CHECKING:
+    from seqsvm.pipelines.microarray.classifier import ExpressionClassifier
+
+SELECTIONS = ("rfe", "filter")
+
+_NAMED_COUNTS = {"average": [2**i for i in range(3, 10)], "auto": [2**i for i in range(1, 11)]}
+_INNER_FOLDS = 5
+
+
+def candidate_counts(n_probes: object, available: int) -> list[int]:
+    """Return the signature sizes that the parameter `n_probes` stands for, largest first."""
+    if isinstance(n_probes, str) and n_probes not in _NAMED_COUNTS:
+        raise unknown_name("setting of n_probes", n_probes, [*_NAMED_COUNTS, "a number"])
+    counts = _NAMED_COUNTS[n_probes] if isinstance(n_probes, str) else np.ravel(n_probes).tolist()
+    for count in counts or [n_probes]:
+        check_integer("n_probes", count)
+    return sorted({min(count, available) for count in counts}, reverse=True)
+
+
+def check_parameters(model: "ExpressionClassifier") -> None:
+    """Refuse bad settings before any work, even those that only the error curves would meet."""
+    if model.selection not in SELECTIONS:
+        raise unknown_name("selection method", model.selection, SELECTIONS)
+    check_score(model.statistic)
+    check_number("C", model.C)
+    elimination_counts(1, candidate_counts(model.n_probes, 1), model.step)
+
+
+class Training:
+    """One training set, preprocessed, with everything that is learned from it.
+
+    It sees only the `rows` of the cohort, labels and groups. Inner folds repeat every step that
+    uses labels, and share the preprocessing and the first Gram matrix, which use none.
+
+    Attributes
+    ----------
+    classes, y
+        The sorted labels, and each sample's index among them.
+    candidates
+        The signature sizes that the model averages over or chooses from.
+    stops
+        The sizes on the error curves: those, every power of two, and all the probes.
+    """
+
+    def __init__(
+        self,
+        model: "ExpressionClassifier",
+        cohort: Cohort,
+        rows: np.ndarray,
+        labels: np.ndarray,
+        groups: np.ndarray | None,
+        gaps: np.ndarray,
+    ) -> None:
+        check_parameters(model)
+        cohort = cohort.take(rows)
+        self.model, self.groups = model, None if groups is None else groups[rows]
+        self.classes, self.y = np.unique(labels[rows], return_inverse=True)
+        if len(self.classes) < 2:
+            raise SeqsvmError(f"The training samples are of one class, {str(self.classes[0])!r}.")
+        n_samples, n_probes = cohort.values.shape
+        self.rows = np.arange(n_samples)
+        self.candidates = candidate_counts(model.n_probes, n_probes)
+        powers = (2**i for i in range(n_probes.bit_length()))
+        self.stops = sorted({n_probes, *self.candidates, *powers}, reverse=True)
+        self.steps, self.usable = learn_steps(model, cohort.values, gaps)
+        self.coding = learn_coding(cohort.covariates)
+        self.design = Design(cohort.values, encode(self.coding, cohort.covariates, n_samples))
+        self._products = Products.of(cohort.values, np.float32).keep(self.usable)
+        self._term_share = 1 / max(1, len(self.coding))
+        self._term_gram = self._term_share * self.design.terms @ self.design.terms.T
+
+    def prepare(self, cohort: Cohort) -> Design:
+        """Preprocess other samples, in place."""
+        probes = self.steps.standardize(self.steps.normalize(cohort.values))
+        return Design(probes, encode(self.coding, cohort.covariates, len(probes)))
+
+    def path(self, selection: str) -> dict[int, LinearModel]:
+        """Return the model on each number of probes in `stops`."""
+        return dict(self._walk(selection, self.rows, self.stops))
+
+    def combine(self, path: dict[int, LinearModel]) -> LinearModel:
+        """Return the final model, from a path through the `candidates`."""
+        return average([path[count] for count in self.counts])
+
+    def covariates_only(self) -> LinearModel:
+        """Return the model that sees no probes."""
+        machine = self._machine().fit_rows(self._term_gram, self.y, self.rows)
+        return self._linear(machine, self.rows[:0], np.empty((len(machine.intercept_), 0)))
+
+    @cached_property
+    def filter_scores(self) -> np.ndarray:
+        """Each probe's score on the whole training set; -1 for one that a filter dropped."""
+        return np.where(self.usable, self._score(self.rows), -1)
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """The signature sizes that make up the final model."""
+        if not (isinstance(self.model.n_probes, str) and self.model.n_probes == "auto"):
+            return self.candidates
+        y, scores = self._out_of_fold
+        return [min(scores, key=lambda count: (*losses(scores[count], y), count))]
+
+    def calibration(self) -> Calibration:
+        """Fit the map from the final model's scores to probabilities, on the inner folds."""
+        y, scores = self._out_of_fold
+        mean = np.mean([scores[count] for count in self.counts], axis=0)
+        return Calibration().fit(flattened(mean), y)
+
+    @cached_property
+    def _out_of_fold(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+        """Return the classes of the inner folds' held-out samples, and their scores by size."""
+        folds = self._inner_folds()
+        stops = [stop for stop in self.stops if stop >= self.candidates[-1]]
+
+        def score(fold: Fold) -> dict[int, np.ndarray]:
+            held_out = Design(*(part[fold[1]] for part in self.design))
+            path = dict(self._walk(self.model.selection, fold[0], stops))
+            return {count: path[count].scores(held_out) for count in self.candidates}
+
+        by_fold = parallel.run(score, folds)
+        scores = {count: np.vstack([part[count] for part in by_fold]) for count in self.candidates}
+        return np.concatenate([self.y[test] for _, test in folds]), scores
+
+    def _inner_folds(self) -> list[Fold]:
+        """Split the samples, but never hold out a sample or group that is all of its class."""
+        units = self.rows if self.groups is None else codes_of(self.groups)
+        folds = []
+        for train, test in make_folds(_INNER_FOLDS, self.y, units, self.model.random_state):
+            needed = np.isin(units[test], units[~np.isin(self.y, self.y[train])])
+            folds.append((np.union1d(train, test[needed]), test[~needed]))
+        return folds
+
+    def _walk(
+        self, selection: str, rows: np.ndarray, stops: Collection[int]
+    ) -> Iterator[tuple[int, LinearModel]]:
+        """Fit a machine on `rows`, drop the weakest probes, and start the next from it."""
+        products, machine = self._products, None
+        if selection == "rfe":
+            counts = elimination_counts(len(self.usable), stops, self.model.step)
+            merit = np.zeros(len(self.usable))
+        else:
+            counts = list(stops)
+            merit = self.filter_scores if rows is self.rows else self._score(rows)
+        merit = merit[products.features]
+        for count in counts:
+            kept = strongest(merit, count)
+            products = products.keep(kept)
+            # As a mean over probes, the kernel keeps one scale, so one C suits every size.
+            share = 1 / len(products.features)
+            gram = share * products.matrix + self._term_gram
+            machine = self._machine().fit_rows(gram, self.y, rows, start=machine)
+            weights = products.weights(machine.support_, share * machine.dual_coef_)
+            merit = np.einsum("mp,mp->p", weights, weights) if selection == "rfe" else merit[kept]
+            if count in stops:
+                yield count, self._linear(machine, products.features, weights)
+
+    def _score(self, rows: np.ndarray) -> np.ndarray:
+        return score_features(self.model.statistic, self.design.probes, self.y, rows)
+
+    def _machine(self) -> SVC:
+        return SVC(kernel="precomputed", C=self.model.C, class_weight=self._class_weight)
+
+    @cached_property
+    def _class_weight(self) -> str | dict[int, float] | None:
+        given = self.model.class_weight
+        if not isinstance(given, dict):
+            return given
+        return {index: given.get(label, 1.0) for index, label in enumerate(self.classes)}
+
+    def _linear(self, machine: SVC, probes: np.ndarray, weights: np.ndarray) -> LinearModel:
+        terms = self._term_share * machine.dual_coef_ @ self.design.terms[machine.support_]
+        return LinearModel(probes, weights, terms, machine.intercept_)
