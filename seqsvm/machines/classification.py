@@ -1,0 +1,159 @@
+"""Support vector classifiers. `docs/formulations.md` derives each dual."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqsvm.core.checks import check_number
+from seqsvm.core.errors import SeqsvmError, unknown_name
+from seqsvm.machines.base import KernelLike, Task
+from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
+from seqsvm.solver.decomposition import UnboundedError
+from seqsvm.solver.dual import Dual, Solution
+from seqsvm.solver.rows import GramRows
+
+LOSSES = ("hinge", "squared_hinge")
+
+
+class SVC(KernelClassifier):
+    """The support vector classifier (Cortes and Vapnik 1995).
+
+    It minimises 1/2 |w|^2 + C sum_i weight_i loss(y_i f(x_i)). `KernelMachine` and
+    `KernelClassifier` describe the other parameters, and the attributes.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of a margin error. `inf` is the hard margin, which allows none.
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+        max(0, 1 - y f), or its square.
+
+    Examples
+    --------
+    >>> SVC("linear", C=float("inf")).fit([[0.0], [4.0]], ["low", "high"]).margin_
+    array([2.])
+    """
+
+    def __init__(
+        self,
+        kernel: KernelLike = "rbf",
+        C: float = 1.0,
+        loss: str = "hinge",
+        multiclass: str = "ovr",
+        *,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        class_weight: ClassWeight = None,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.loss = loss
+        self.multiclass = multiclass
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("C", self.C, "(0, inf]")
+        if self.loss not in LOSSES:
+            raise unknown_name("loss", self.loss, LOSSES)
+
+    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
+        costs = self.C * weights
+        if self.loss == "hinge" or self.C == np.inf:
+            return Dual(targets, *_box(targets, costs))
+        return Dual(targets, *_box(targets, np.inf), ridge=0.5 / costs)
+
+    def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
+        try:
+            return super()._solve(gram, task, start)
+        except UnboundedError:
+            if self.C < np.inf:
+                raise
+            raise SeqsvmError(
+                "The classes are not separable with this kernel, so there is no hard margin "
+                "(C=inf). Give a finite C."
+            ) from None
+
+
+class NuSVC(KernelClassifier):
+    """The classifier with nu in place of C (Schoelkopf et al. 2000).
+
+    `KernelMachine` and `KernelClassifier` describe the other parameters, and the attributes.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of a machine's samples are margin errors, and at least this share are
+        support vectors. It cannot exceed twice the share of the machine's smaller side.
+    """
+
+    def __init__(
+        self,
+        kernel: KernelLike = "rbf",
+        nu: float = 0.5,
+        multiclass: str = "ovr",
+        *,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        class_weight: ClassWeight = None,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.nu = nu
+        self.multiclass = multiclass
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("nu", self.nu, "(0, 1]")
+
+    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
+        tasks = super()._tasks(y, weights)
+        largest = min(1 - abs(task.targets @ task.weights) / task.weights.sum() for task in tasks)
+        if self.nu > largest + 1e-12:
+            advice = ' multiclass="ovo" allows more.' if self._scheme == "ovr" else ""
+            raise SeqsvmError(
+                f"nu={self.nu:g} is infeasible for classes of these sizes. "
+                f"The feasible range is (0, {np.floor(largest * 1e6 + 1e-6) / 1e6:g}].{advice}"
+            )
+        return tasks
+
+    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
+        half = self.nu * weights.sum() / 2
+        box = _box(targets, weights)
+        return Dual(np.zeros(len(targets)), *box, totals=(half, -half), groups=targets < 0)
+
+    def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
+        if start is not None and start.any():
+            start = start * (self.nu * task.weights.sum() / np.abs(start).sum())
+        found = super()._solve(gram, task, start)
+        rho = found.half_spread  # the margin in units of f, which is to be 1
+        if rho == 0:
+            raise SeqsvmError(f"With nu={self.nu:g} the classes have no margin. Give a larger nu.")
+        return replace(
+            found,
+            coefficients=found.coefficients / abs(rho),
+            intercept=found.intercept / abs(rho),
+            squared_norm=found.squared_norm / rho**2,
+        )
+
+
+def _box(signs: np.ndarray, costs: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bounds of y alpha, for 0 <= alpha <= costs."""
+    far = signs * costs
+    return np.minimum(far, 0), np.maximum(far, 0)

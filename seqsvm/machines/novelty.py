@@ -1,0 +1,79 @@
+"""Novelty detection. `docs/formulations.md` derives the dual."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from seqsvm.core.checks import check_number
+from seqsvm.core.errors import SeqsvmError
+from seqsvm.machines.base import KernelLike, KernelMachine, Task
+from seqsvm.solver.dual import Dual
+
+
+class OneClassSVM(OutlierMixin, KernelMachine):
+    """A region that holds most of the training samples (Schoelkopf et al. 2001).
+
+    `predict` gives +1 inside it and -1 outside. `KernelMachine` describes the other parameters
+    and attributes.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the training samples lie outside, and at least this share are
+        support vectors.
+    """
+
+    def __init__(
+        self,
+        kernel: KernelLike = "rbf",
+        nu: float = 0.5,
+        *,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.nu = nu
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return f(x), which is positive inside the region."""
+        return self._decide(self._scores(self._new_samples(X)))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return the decision function without its intercept."""
+        return self.decision_function(X) + self.offset_
+
+    @property
+    def offset_(self) -> np.ndarray:
+        """The value of `score_samples` on the region's boundary."""
+        return -self.intercept_
+
+    def check_targets(self, y: Any, n: int) -> np.ndarray:
+        if not n:
+            raise SeqsvmError("There are no samples to learn from.")
+        return np.zeros(n)
+
+    def _check_targets(self, y: Any) -> np.ndarray:
+        return y
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("nu", self.nu, "(0, 1]")
+
+    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
+        places = weights.nonzero()[0]
+        return [Task(places, np.zeros(len(places)), weights[places])]
+
+    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
+        return Dual(targets, np.zeros(len(weights)), weights, totals=(self.nu * weights.sum(),))
+
+    def _predict(self, scores: np.ndarray) -> np.ndarray:
+        return np.where(scores[:, 0] > 0, 1, -1)

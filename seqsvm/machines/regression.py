@@ -1,0 +1,132 @@
+"""Support vector regression. `docs/formulations.md` derives each dual."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from seqsvm.core.checks import check_number
+from seqsvm.core.errors import unknown_name
+from seqsvm.machines.base import KernelLike, KernelMachine, Task
+from seqsvm.machines.inputs import check_numbers
+from seqsvm.solver.dual import Dual
+
+LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
+
+
+class KernelRegressor(RegressorMixin, KernelMachine):
+    """A kernel machine for numbers, with one task whose targets are `y`."""
+
+    def _check_targets(self, y: Any) -> np.ndarray:
+        return check_numbers(y)
+
+    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
+        places = weights.nonzero()[0]
+        return [Task(places, y[places].astype(float), weights[places])]
+
+
+class SVR(KernelRegressor):
+    """Regression that ignores errors within epsilon (Vapnik 1995).
+
+    It minimises 1/2 |w|^2 + C sum_i weight_i loss(y_i - f(x_i)). `KernelMachine` describes the
+    other parameters, and the attributes.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of an error.
+    epsilon : float, default=0.1
+        The half-width of the tube in which errors are free.
+    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
+        max(0, |y - f| - epsilon), or its square.
+    """
+
+    def __init__(
+        self,
+        kernel: KernelLike = "rbf",
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        loss: str = "epsilon_insensitive",
+        *,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.epsilon = epsilon
+        self.loss = loss
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("C", self.C, "(0, inf]")
+        check_number("epsilon", self.epsilon, "[0, inf)")
+        if self.loss not in LOSSES:
+            raise unknown_name("loss", self.loss, LOSSES)
+
+    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
+        costs = self.C * weights
+        if self.loss == "epsilon_insensitive" or self.C == np.inf:
+            return Dual(targets, -costs, costs, float(self.epsilon))
+        endless = np.full(len(targets), np.inf)
+        return Dual(targets, -endless, endless, float(self.epsilon), ridge=0.5 / costs)
+
+
+class NuSVR(KernelRegressor):
+    """Regression that finds its own epsilon (Schoelkopf et al. 2000).
+
+    `KernelMachine` describes the other parameters, and the attributes.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the samples lie outside the tube, and at least this share are
+        support vectors.
+    C : float, default=1.0
+        The price of an error.
+    """
+
+    def __init__(
+        self,
+        kernel: KernelLike = "rbf",
+        nu: float = 0.5,
+        C: float = 1.0,
+        *,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.nu = nu
+        self.C = C
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("nu", self.nu, "(0, 1]")
+        check_number("C", self.C)
+
+    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
+        n, costs = len(targets), self.C * weights
+        half = self.nu * costs.sum() / 2
+        return Dual(
+            np.tile(targets, 2),
+            lower=np.append(np.zeros(n), -costs),
+            upper=np.append(costs, np.zeros(n)),
+            totals=(half, -half),
+            groups=np.arange(2 * n) >= n,
+            samples=np.arange(2 * n) % n,
+        )
