@@ -1,4 +1,4 @@
-"""Validating an `ExpressionClassifier`: each fold is a whole training, with curves and baselines."""
+"""Validating an `ExpressionClassifier`: a whole training per fold, with curves and baselines."""
 
 from collections.abc import Sequence
 from functools import partial

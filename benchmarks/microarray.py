@@ -1,0 +1,141 @@
+"""Speed of feature elimination, scores, imputation and the default validation of a cohort."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn import feature_selection, svm
+from sklearn.impute import KNNImputer
+from sklearn.preprocessing import scale
+
+from benchmarks.harness import Row, cores, duration, main, race, timed
+from benchmarks.microarray_studies import noise_cohort, read_study
+from seqsvm import RFE, SVC, ProbeImputer, SelectByScore, evaluate
+
+_PEER_FOLDS = 6  # scikit-learn's loop takes minutes, so its time is scaled up from these
+
+
+def _scaled_vantveer(data: Path) -> tuple[np.ndarray, np.ndarray]:
+    X, y = read_study(data, "vantveer")
+    return np.ascontiguousarray(scale(X.fillna(X.mean()).fillna(0))), y.to_numpy(str)
+
+
+def _scikit_learn_fold(X: np.ndarray, y: np.ndarray, held_out: int) -> float:
+    train, kept = np.arange(len(y)) != held_out, np.arange(X.shape[1])
+    while True:
+        machine = svm.SVC(kernel="linear").fit(X[train][:, kept], y[train])
+        if len(kept) == 16:
+            return machine.decision_function(X[[held_out]][:, kept])[0]
+        dropped = min(max(1, len(kept) // 10), len(kept) - 16)
+        kept = np.sort(kept[np.argsort(machine.coef_[0] ** 2)[dropped:]])
+
+
+def elimination(data: Path) -> Iterator[Row]:
+    X, y = _scaled_vantveer(data)
+    model = RFE(SVC(kernel="linear"), 16)
+    folds = np.linspace(0, len(y) - 1, _PEER_FOLDS, dtype=int)
+    with cores(1):
+        evaluate(model, X[:, :50], y, cv=2)
+        ours, result = timed(lambda: evaluate(model, X, y, cv="loo"))
+        theirs, scores = timed(lambda: [_scikit_learn_fold(X, y, row) for row in folds], repeats=1)
+    theirs *= len(y) / len(folds)
+    same = np.sum(np.sign(scores) == np.sign(result.predictions["score"].to_numpy()[folds]))
+    yield (
+        "leave-one-out RFE to 16 features, 78 x 24,481",
+        duration(ours),
+        f"scikit-learn {duration(theirs)}, from {len(folds)} folds; {same} predictions the same",
+        f"{theirs / ours:.0f}x",
+    )
+    few = X[:, :2000]
+    with cores(1):
+        yield race(
+            "RFE to 16 features, 100 at a time, 78 x 2,000",
+            lambda: RFE(SVC(kernel="linear", tol=1e-6), 16, step=100).fit(few, y).ranking_,
+            {
+                "scikit-learn": lambda: (
+                    feature_selection.RFE(
+                        svm.SVC(kernel="linear", tol=1e-6), n_features_to_select=16, step=100
+                    )
+                    .fit(few, y)
+                    .ranking_
+                )
+            },
+            assert_array_equal,
+        )
+
+
+def scores(data: Path) -> Iterator[Row]:
+    X, y = _scaled_vantveer(data)
+    X, relapse = X[:, X.any(axis=0)].copy(), y == "relapse"
+    a, b = X[relapse], X[~relapse]
+    peers = {
+        "welch": lambda: np.abs(stats.ttest_ind(a, b, equal_var=False).statistic),
+        "mann-whitney": lambda: np.abs(2 * stats.mannwhitneyu(a, b).statistic / 34 / 44 - 1),
+    }
+    with cores(1):
+        for name, peer in peers.items():
+            yield race(
+                f"{name} scores, 78 x {X.shape[1]:,}",
+                lambda name=name: SelectByScore(name).fit(X, y).scores_,
+                {"SciPy": peer},
+                lambda ours, theirs: assert_allclose(ours, theirs, atol=1e-9),
+            )
+
+
+def imputation(data: Path) -> Iterator[Row]:
+    truth = read_study(data, "spellman")[0].to_numpy()
+    hidden = (np.random.default_rng(0).random(truth.shape) < 0.05) & ~np.isnan(truth)
+    X = np.where(hidden, np.nan, truth)
+    errors = []
+
+    def check(*filled: np.ndarray) -> None:
+        errors.extend(np.sqrt(np.mean((one - truth)[hidden] ** 2)) for one in filled)
+        assert errors[0] <= errors[1], errors
+
+    peer = KNNImputer(n_neighbors=10, weights="distance")
+    with cores(1):
+        yield race(
+            "impute Spellman, 5% more cells hidden",
+            lambda: ProbeImputer().fit_transform(X),
+            {"KNNImputer": lambda: peer.fit_transform(X.T).T},
+            check,
+        )
+    yield "its root mean square error", f"{errors[0]:.4f}", f"KNNImputer {errors[1]:.4f}"
+
+
+def command(data: Path) -> Iterator[Row]:
+    cohorts = [noise_cohort(29, 17_836), read_study(data, "vantveer"), noise_cohort(400, 22_000)]
+    with TemporaryDirectory() as folder, cores(2):
+        _evaluate_files(Path(folder), *cohorts[1])  # compiles
+        for X, y in cohorts:
+            seconds, peak = _evaluate_files(Path(folder), X, y)
+            work = f"`seqsvm microarray evaluate`, {len(X)} x {X.shape[1]:,}, two cores"
+            yield work, f"{duration(seconds)}, {peak / 1e6:.0f} MB"
+
+
+def _evaluate_files(folder: Path, X: pd.DataFrame, y: pd.Series) -> tuple[float, int]:
+    """Return the seconds and the peak bytes of the whole process."""
+    matrix, labels = folder / "expression.tsv", folder / "samples.tsv"
+    X.T.round(3).to_csv(matrix, sep="\t", index_label="probe")
+    y.to_csv(labels, sep="\t", index_label="sample")
+    seqsvm = Path(sys.executable).with_name("seqsvm")
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [seqsvm, "microarray", "evaluate", matrix, "--labels", labels, "--quiet"],
+        stdout=subprocess.DEVNULL,
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, 1024 * usage.ru_maxrss
+
+
+if __name__ == "__main__":
+    main(elimination, scores, imputation, command)
