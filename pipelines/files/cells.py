@@ -181,7 +181,7 @@ def _untidy_cell(data: np.ndarray, start: int, end: int, missing: np.ndarray) ->
         end -= 1
     if start == end:
         return np.nan, EMPTY
-    value, kind, number_end = _number(data, start, _TAB)
+    value, kind, number_end = _number(data, start, _byte(data, end))
     if number_end == end:
         return value, kind
     key, kind = 0, ODD

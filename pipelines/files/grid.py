@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -79,6 +79,14 @@ class Grid:
         kinds = np.bitwise_or.reduceat(self._kinds[: self._row_cells[-1]], self._row_cells[:-1])
         return np.flatnonzero(kinds != cells.EMPTY)
 
+    def filled_columns(self, row: int) -> np.ndarray:
+        """Return the columns in which a row holds anything."""
+        return np.flatnonzero(self.row_kinds(row) != cells.EMPTY)
+
+    def row_kinds(self, row: int) -> np.ndarray:
+        """Return what each cell of a row holds."""
+        return self._kinds[self._row_cells[row] : self._row_cells[row + 1]]
+
     def rows_starting(self, characters: bytes) -> np.ndarray:
         """Return the rows whose first character is among `characters`."""
         return np.flatnonzero(np.isin(self._data[self._row_bytes[:-1]], list(characters)))
@@ -129,7 +137,7 @@ class Grid:
         """Refuse a row with content beyond `width` cells, and if `exactly`, one with fewer."""
         widths = self.widths[rows]
         for row in rows[(widths > width) | ((widths < width) & exactly)]:
-            beyond = self._kinds[self._row_cells[row] + width : self._row_cells[row + 1]]
+            beyond = self.row_kinds(row)[width:]
             if not len(beyond) or beyond.max() != cells.EMPTY:
                 advice = "" if len(beyond) else " If the download was cut short, fetch it again."
                 raise self.error(
@@ -177,8 +185,8 @@ def _unquote(text: str) -> str:
 
 def _sniff_delimiter(content: bytearray) -> str:
     """Return the delimiter that splits most of the first lines alike."""
-    head = re.sub(rb'"[^"\t]*"', b"x", content[: 2**22])
-    lines = [line for line in head.split(b"\n", _SNIFFED_LINES)[:-1] if line.strip()] or [head]
+    found = islice(re.finditer(rb"(?m)^ *[^ \n#!^].*", content), _SNIFFED_LINES)
+    lines = [re.sub(rb'"[^"\t]*"', b"x", line[0]) for line in found]
 
     def agreement(delimiter: str) -> int:
         counts = Counter(filter(None, (line.count(delimiter.encode()) for line in lines)))
@@ -187,10 +195,8 @@ def _sniff_delimiter(content: bytearray) -> str:
     if 2 * sum(b"\t" in line for line in lines) > len(lines):
         return "\t"
     best = max("\t;,|", key=agreement)
-    if agreement(best) < len(lines) == sum(b" " in line.strip() for line in lines):
-        widths = [len(line.split()) for line in lines]
-        return " " if max(widths) - min(widths) <= 1 and 2 * agreement(best) < len(lines) else best
-    return best
+    spaced = all(b" " in line.strip() for line in lines[1:])
+    return " " if spaced and 2 * agreement(best) < len(lines) else best
 
 
 def _sheet_as_text(content: bytes, name: str) -> str:

@@ -6,7 +6,6 @@ import math
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,8 @@ def save(model: Any, path: FilePath, metadata: Mapping[str, Any] | None = None) 
     `metadata` is any JSON, such as what the model was trained on. The same model always gives the
     same bytes. A callable kernel or another library's estimator is refused, by name.
     """
+    from importlib.metadata import distributions
+
     name = type(model).__name__
     if not is_saveable(model):
         raise SeqsvmError(f"{name} is not one of seqsvm's models or kernels. Pickle it instead.")
@@ -40,7 +41,7 @@ def save(model: Any, path: FilePath, metadata: Mapping[str, Any] | None = None) 
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "seqsvm_version": version("seqsvm"),
+        "seqsvm_version": next((d.version for d in distributions(name="seqsvm")), "unknown"),
         "metadata": dict(metadata or {}),
         "model": encode(model, store, name),
     }

@@ -1,0 +1,218 @@
+"""Sequences and expression matrices, read together with their labels."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seqsvm.core.errors import FormatError, SeqsvmError, preview
+from seqsvm.kernels.sequences import Sequences
+from seqsvm.pipelines.files.annotations import SampleTable
+from seqsvm.pipelines.files.expression import read_expression
+from seqsvm.pipelines.files.fasta import repeated
+from seqsvm.pipelines.files.genepattern import CLS, parse_cls
+from seqsvm.pipelines.files.grid import Grid, read_content
+from seqsvm.pipelines.files.labels import RELAPSE, Labelling, aliases, join_by_id, labels_by_pattern
+from seqsvm.pipelines.files.sequence_files import read_sequences
+from seqsvm.pipelines.files.tables import parse_table
+from seqsvm.pipelines.files.text import FilePath, name_of
+
+logger = logging.getLogger("seqsvm")
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """The samples that were chosen and have a label, in the order of their files."""
+
+    X: Any  # `Sequences`, or a DataFrame of samples x probes
+    y: pd.Series  # indexed by id, and named after the target
+    groups: np.ndarray | None
+    covariates: pd.DataFrame | None
+    positive: str | None  # the class of interest, where the way of labelling implies one
+    source: str  # of the labels
+    symbols: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
+
+    def require_two_classes(self) -> None:
+        """Refuse labels from which nothing can be learned."""
+        if self.y.nunique() < 2:
+            raise SeqsvmError(
+                f"{self.source}: all {len(self.y):,} labelled samples have the {self.y.name} "
+                f"{str(self.y.iloc[0])!r}. That is one class, and training needs at least two."
+            )
+
+
+def read_labelled_sequences(
+    paths: Sequence[FilePath], labelling: Labelling, *, cds: bool = False, text: bool = False
+) -> Labelled:
+    """Read and label sequences. With no table and no pattern, each file is a class."""
+    batches = [read_sequences(path, cds=cds, text=text) for path in paths]
+    ids = [str(identifier) for batch in batches for identifier in batch.sequences.ids]
+    texts = [text for batch in batches for text in batch.sequences.texts]
+    source = ", ".join(map(name_of, paths))
+    by_file = labelling.table is None and labelling.pattern is None
+    own = pd.DataFrame(index=ids)
+    if by_file:
+        own["label"] = np.repeat(_class_names(paths), [len(batch.headers) for batch in batches])
+        if repeated(ids) and len(set(zip(ids, texts, strict=True))) == len(ids):
+            ids = [f"{label}:{identifier}" for identifier, label in own["label"].items()]
+    if repeats := repeated(ids):
+        raise FormatError(f"{source} have duplicate ids between them: {preview(repeats)}.")
+    headers = [header for batch in batches for header in batch.headers]
+    given = _LabelFile(labelling.table)
+    table, target = _gather(labelling, given, SampleTable(own.set_axis(ids), source), headers)
+    rows, parts = _choose(labelling, table, "label" if by_file else target, "records")
+    return Labelled(Sequences(texts, list(ids))[rows], **parts)
+
+
+def read_labelled_expression(
+    path: FilePath,
+    labelling: Labelling,
+    *,
+    annotation: FilePath | None = None,
+    samples_in: str | None = None,
+    probe_ids: Iterable[str] = (),
+) -> Labelled:
+    """Read and label an expression matrix, from a table or from its own annotations."""
+    given = _LabelFile(labelling.table)
+    expression = read_expression(
+        path,
+        annotation=annotation,
+        samples_in=samples_in,
+        sample_ids=given.ids(),
+        probe_ids=probe_ids,
+    )
+    own = SampleTable(expression.samples, name_of(path))
+    table, target = _gather(labelling, given, own, own.frame.index.tolist())
+    conditions = [re.split("!?=", condition)[0].strip() for condition in labelling.where]
+    named = [*labelling.outcome_columns(target), *labelling.covariates, *conditions]
+    values, table = _set_apart(expression.values, table, [*named, labelling.groups or ""])
+    rows, parts = _choose(labelling, table, target, "samples")
+    chosen = values if len(rows) == len(values) else values.iloc[rows]
+    return Labelled(chosen, **parts, symbols=expression.symbols)
+
+
+def read_unlabelled_expression(
+    path: FilePath,
+    *,
+    table: FilePath | None = None,
+    covariates: Sequence[str] = (),
+    samples_in: str | None = None,
+    probe_ids: Iterable[str] = (),
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Read new samples, and their `covariates` from `table` or from their own annotations."""
+    given = _LabelFile(table)
+    read = read_expression(path, samples_in=samples_in, sample_ids=given.ids(), probe_ids=probe_ids)
+    about, _ = _gather(Labelling(table), given, SampleTable(read.samples, name_of(path)), [])
+    values, about = _set_apart(read.values, about, covariates)
+    return values, _covariates(about, covariates)
+
+
+class _LabelFile:
+    """A table or a CLS file, or no file. It is read once, since it may be a pipe."""
+
+    def __init__(self, path: FilePath | None) -> None:
+        self.name = "" if path is None else name_of(path)
+        self._content = bytearray() if path is None else read_content(path)
+        is_table = path is not None and not CLS.match(self._content)
+        self._grid = Grid(self._content, self.name) if is_table else None
+
+    def ids(self) -> list[str]:
+        return parse_table(self._grid).index.tolist() if self._grid else []
+
+    def rows_for(self, ids: list[str]) -> pd.DataFrame:
+        if self._grid:
+            table = parse_table(self._grid, {*ids, *chain.from_iterable(map(aliases, ids))})
+        else:
+            table = parse_cls(self._content.decode(), self.name, ids)
+        if not table.shape[1]:
+            raise FormatError(f"{self.name} has one column, but needs ids and then labels.")
+        return join_by_id(table, ids, self.name)
+
+
+def _gather(
+    labelling: Labelling, given: _LabelFile, own: SampleTable, headers: list[str]
+) -> tuple[SampleTable, str | None]:
+    """Return all that is known about the samples, and the column to predict by default."""
+    ids = own.frame.index.tolist()
+    frames = [labels_by_pattern(labelling.pattern, headers, ids)] if labelling.pattern else []
+    frames += [given.rows_for(ids)] if given.name else []
+    if not frames:
+        return own, own.frame.columns[0] if own.frame.shape[1] == 1 else None
+    frame = frames[0]
+    for other in [*frames[1:], own.frame]:
+        frame = pd.concat([frame, other.loc[:, ~other.columns.isin(frame.columns)]], axis=1)
+    return SampleTable(frame, given.name or own.source), frame.columns[0]
+
+
+def _set_apart(
+    values: pd.DataFrame, table: SampleTable, columns: Iterable[str]
+) -> tuple[pd.DataFrame, SampleTable]:
+    """Move clinical `columns` that were read as probes, lest a model learn from its own labels."""
+    strays = [name for name in dict.fromkeys(columns) if name in values]
+    if not strays:
+        return values, table
+    texts = {
+        name: values[name].map("{:.15g}".format, na_action="ignore")
+        for name in strays
+        if name not in table.frame
+    }
+    logger.info(f"Taken as annotations, not probes: {preview(strays)}.")
+    frame = pd.concat([table.frame, pd.DataFrame(texts, values.index)], axis=1)
+    return values.drop(columns=strays), SampleTable(frame, table.source)
+
+
+def _choose(
+    labelling: Labelling, table: SampleTable, target: str | None, noun: str
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Return the rows that meet the conditions and have a label, and their parts of `Labelled`."""
+    rows = np.flatnonzero(table.satisfying(labelling.where))
+    if labelling.where:
+        conditions = " and ".join(labelling.where)
+        logger.info(f"{len(rows):,} of {len(table.frame):,} {noun} have {conditions}.")
+    y = labelling.labels(SampleTable(table.frame.iloc[rows], table.source), target)
+    if y.isna().all():
+        raise SeqsvmError(f"{table.source}: none of the {len(y):,} {noun} chosen has a label.")
+    if unlabelled := y.index[y.isna()].tolist():
+        logger.info(
+            f"Left out {len(unlabelled):,} of {len(y):,} {noun}, which have no label: "
+            f"{preview(unlabelled, 3)}."
+        )
+    rows = rows[y.notna()]
+    table = SampleTable(table.frame.iloc[rows], table.source)
+    return rows, {
+        "y": y.dropna(),
+        "groups": _groups(table, labelling.groups) if labelling.groups else None,
+        "covariates": _covariates(table, labelling.covariates),
+        "positive": RELAPSE if labelling.horizon else None,
+        "source": table.source,
+    }
+
+
+def _groups(table: SampleTable, column: str) -> np.ndarray:
+    groups = table.text(column)
+    if lacking := groups.index[groups.isna()].tolist():
+        raise FormatError(
+            f"{table.source}: {preview(lacking)} have no {column!r}. Give each sample a group."
+        )
+    return groups.to_numpy()
+
+
+def _covariates(table: SampleTable, columns: Sequence[str]) -> pd.DataFrame | None:
+    return pd.DataFrame({name: table.covariate(name) for name in columns}) if columns else None
+
+
+def _class_names(paths: Sequence[FilePath]) -> list[str]:
+    """Name each file's class after it, or after its folder if the files have one name."""
+    if len(paths) == 1:
+        raise SeqsvmError(
+            f"{name_of(paths[0])} is one class and has no labels. Give a table with --labels, "
+            "a pattern for its headers, or one file per class."
+        )
+    names = [Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", name_of(path))).stem for path in paths]
+    return names if len(set(names)) > 1 else [Path(path).absolute().parent.name for path in paths]

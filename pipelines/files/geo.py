@@ -1,0 +1,218 @@
+"""GEO's formats: the series matrix, and SOFT for data sets (GDS) and for series families."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from seqsvm.core.errors import FormatError, preview
+from seqsvm.pipelines.files.fasta import repeated
+from seqsvm.pipelines.files.grid import Grid
+from seqsvm.pipelines.files.matrix import Annotations, Expression, assemble, symbol_column
+
+SERIES_MATRIX = re.compile(rb'\s*+"?!(series|sample)_', re.IGNORECASE)
+SOFT = re.compile(rb"\s*+\^(database|dataset|series|platform|sample)", re.IGNORECASE)
+
+Fields = list[tuple[str, str]]  # keys, in lower case and without "!Sample_", and values
+
+logger = logging.getLogger("seqsvm")
+
+
+def read_series_matrix(grid: Grid) -> Expression:
+    """Read lines of `!Sample_` fields, a cell per sample, and a table between two markers."""
+    rows = grid.filled_rows()
+    keys = [key.lower() for key in grid.texts(rows, [0])]
+    begin, end = (_find(keys, f"!series_matrix_table_{edge}", grid) for edge in ("begin", "end"))
+    if end <= begin + 2:
+        raise _empty_table(grid)
+    if rows[end] != rows[-1]:
+        raise grid.error(rows[end + 1], "the file goes on after the end of its table.")
+    sample_ids, table = grid.row(rows[begin + 1])[1:], rows[begin + 2 : end]
+    columns = np.arange(1, len(sample_ids) + 1)
+    field_rows = {
+        row: key for row, key in zip(rows[:begin], keys, strict=False) if key.startswith("!sample_")
+    }
+    grid.require_width(np.array([*field_rows, *table]), len(sample_ids) + 1)
+    fields: list[Fields] = [[] for _ in sample_ids]
+    for row, key in field_rows.items():
+        texts = grid.texts([row], columns)
+        if key == "!sample_geo_accession" and texts != sample_ids and {*texts} == {*sample_ids}:
+            raise grid.error(row, "the samples are in another order here than in the table.")
+        for sample, text in zip(fields, texts, strict=True):
+            sample.append((key.removeprefix("!sample_"), text))
+    values = grid.numbers(table, columns).T
+    return assemble(grid.name, values, sample_ids, grid.texts(table, [0]), _annotations(fields))
+
+
+def read_soft(grid: Grid) -> Expression:
+    """Read a data set with its subsets, or a family's platform and samples."""
+    entities = defaultdict(list)
+    for entity in _entities(grid):
+        entities[entity.kind].append(entity)
+    if entities["dataset"]:
+        return _read_dataset(grid, entities["dataset"], entities["subset"])
+    listed = {name for series in entities["series"] for name in series.values("sample_id")}
+    if listed - {sample.name for sample in entities["sample"]}:
+        raise _cut_short(grid, "some of the samples that it lists")
+    return _read_family(grid, entities["sample"], entities["platform"])
+
+
+@dataclass
+class _Entity:
+    """What a SOFT file holds from one `^KIND = name` line to the next."""
+
+    kind: str
+    name: str
+    fields: Fields = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # their descriptions
+    table: np.ndarray = field(default_factory=lambda: np.arange(0))  # rows, the header first
+
+    def values(self, key: str) -> list[str]:
+        return [value for name, value in self.fields if name == key]
+
+
+def _entities(grid: Grid) -> Iterator[_Entity]:
+    rows = grid.filled_rows()
+    starts = np.searchsorted(rows, grid.rows_starting(b"^"))
+    markers = np.isin(rows, grid.rows_starting(b"^!#"), kind="table")
+    for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
+        own, marked = rows[start:stop], markers[start:stop]
+        lines = [" ".join(grid.row(row)).partition("=") for row in own[marked]]
+        entity = _Entity(lines[0][0][1:].strip().lower(), lines[0][2].strip())
+        for key, _, value in lines[1:]:
+            if key.startswith("#"):
+                entity.columns[key[1:].strip()] = value.strip()
+            else:
+                entity.fields.append((key.partition("_")[2].strip().lower(), value.strip()))
+        if entity.values("table_begin") and not entity.values("table_end"):
+            raise _cut_short(grid, f"the end of the table of {entity.name}")
+        # The table is the last run of unmarked lines. Earlier ones continue a long field.
+        last_markers = np.flatnonzero(marked)[-1 - len(entity.values("table_end")[:1])]
+        entity.table = own[last_markers:][~marked[last_markers:]]
+        yield entity
+
+
+def _read_dataset(grid: Grid, parts: list[_Entity], subsets: list[_Entity]) -> Expression:
+    if not len(parts[-1].table):
+        raise _cut_short(grid, "its table")
+    header, table = grid.row(parts[-1].table[0]), parts[-1].table[1:]
+    declared = parts[0].values("maximum_probes") + parts[0].values("feature_count")
+    if not parts[-1].values("table_end") and declared[:1] != [str(len(table))]:
+        raise _cut_short(grid, "the end of its table")  # which files of 2003 do not mark
+    grid.require_width(table, len(header), exactly=False)
+    columns = np.flatnonzero([name.startswith("GSM") for name in header])
+    sample_ids = [header[column] for column in columns]
+    fields: dict[str, Fields] = defaultdict(list)
+    for subset in subsets:
+        kind, level = ("".join(subset.values(key)) for key in ("type", "description"))
+        for sample in ",".join(subset.values("sample_id")).split(","):
+            fields[sample.strip()].append(("characteristics", f"{kind}: {level}"))
+    for sample in sample_ids:
+        fields[sample].append(("description", parts[-1].columns.get(sample, "").partition(":")[2]))
+    return assemble(
+        grid.name,
+        grid.numbers(table, columns).T,
+        sample_ids,
+        grid.texts(table, [0]),
+        _annotations([fields[sample] for sample in sample_ids]),
+        _symbols(grid, parts[-1].table),
+    )
+
+
+def _read_family(grid: Grid, samples: list[_Entity], platforms: list[_Entity]) -> Expression:
+    without_values = [sample.name for sample in samples if len(sample.table) < 2]
+    samples = [sample for sample in samples if len(sample.table) > 1]
+    if not samples:
+        raise _empty_table(grid)
+    if without_values:
+        logger.warning(f"{grid.name}: left out {preview(without_values)}, which have no values.")
+    used = sorted({name for sample in samples for name in sample.values("platform_id")})
+    if len(used) > 1:
+        raise FormatError(
+            f"{grid.name} mixes the platforms {preview(used)}, whose values cannot be compared. "
+            "Use the series matrix of one of them."
+        )
+    values = _sample_values(grid, samples)
+    probe_ids = values.index.tolist()
+    about_probes = []
+    for platform in platforms:
+        if [platform.name] == used and len(platform.table):
+            for name, texts in _symbols(grid, platform.table):
+                by_probe = dict(zip(grid.texts(platform.table[1:], [0]), texts, strict=True))
+                about_probes.append((name, [by_probe.get(probe, "") for probe in probe_ids]))
+    sample_ids = [sample.name for sample in samples]
+    about_samples = _annotations([sample.fields for sample in samples])
+    values = values.to_numpy(copy=True).T
+    return assemble(grid.name, values, sample_ids, probe_ids, about_samples, about_probes)
+
+
+def _sample_values(grid: Grid, samples: list[_Entity]) -> pd.DataFrame:
+    """Return probes x samples. Each sample has a table of its own, joined here by probe."""
+    series, last_ids = [], None
+    for sample in samples:
+        header, table = [name.upper() for name in grid.row(sample.table[0])], sample.table[1:]
+        if not {"ID_REF", "VALUE"} <= set(header):
+            raise grid.error(sample.table[0], f"{sample.name} lacks an ID_REF or a VALUE column.")
+        id_column, value_column = [header.index("ID_REF")], np.array([header.index("VALUE")])
+        if (ids := grid.raw(table, id_column)) != last_ids:
+            index, last_ids = pd.Index(grid.texts(table, id_column)), ids
+        series.append(pd.Series(grid.numbers(table, value_column)[:, 0], index))
+    if not all(column.index is index for column in series):
+        for sample, column in zip(samples, series, strict=True):
+            if not column.index.is_unique:
+                probes = preview(repeated(column.index))
+                raise grid.error(sample.table[0], f"{sample.name} repeats the probes {probes}.")
+    return pd.concat(series, axis=1, sort=False)
+
+
+def _symbols(grid: Grid, table: np.ndarray) -> Annotations:
+    header = grid.row(table[0])
+    column = symbol_column(header)
+    return [] if column is None else [(header[column], grid.texts(table[1:], [column]))]
+
+
+def _annotations(samples: list[Fields]) -> Annotations:
+    """Return the samples' `key: value` characteristics, wherever each stands, then the rest."""
+    characteristics: dict[tuple[str, str], dict[int, list[str]]] = defaultdict(dict)
+    others: dict[str, dict[int, list[str]]] = defaultdict(dict)
+    spelling: dict[str, str] = {}
+    for number, fields in enumerate(samples):
+        for name, text in fields:
+            key, colon, value = (" ".join(part.split()) for part in text.partition(":"))
+            if name.startswith("characteristics") and key and colon:
+                key = spelling.setdefault(key.lower(), key)
+                channel = name.removeprefix("characteristics")
+                characteristics[channel, key].setdefault(number, []).append(value)
+            elif text.strip() and not name.startswith("contact"):
+                others[name].setdefault(number, []).append(text.strip())
+    columns: dict[str, dict[int, list[str]]] = {}
+    for (channel, key), texts in characteristics.items():
+        first_channel = min(other for other, same in characteristics if same == key)
+        columns[key if channel == first_channel else key + channel] = texts
+    for name, texts in others.items():
+        columns[f"sample_{name}" if name in spelling else name] = texts
+    return [
+        (name, ["; ".join(dict.fromkeys(texts.get(n, []))) for n in range(len(samples))])
+        for name, texts in columns.items()
+    ]
+
+
+def _find(keys: list[str], marker: str, grid: Grid) -> int:
+    if marker not in keys:
+        raise _cut_short(grid, f"the line {marker}")
+    return keys.index(marker)
+
+
+def _cut_short(grid: Grid, what: str) -> FormatError:
+    return FormatError(f"{grid.name} lacks {what}. The download was cut short: fetch it again.")
+
+
+def _empty_table(grid: Grid) -> FormatError:
+    return FormatError(
+        f"{grid.name} holds no expression values: its table is empty. For RNA-seq and some other "
+        "series, GEO keeps them in the supplementary files."
+    )

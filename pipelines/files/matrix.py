@@ -1,0 +1,106 @@
+"""What every expression format is read into, and the checks that they all share."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from seqsvm.core.errors import FormatError, preview
+from seqsvm.pipelines.files.fasta import repeated
+from seqsvm.pipelines.files.grid import MISSING_NUMBER
+from seqsvm.pipelines.files.tables import plain_name, text_frame
+
+Annotations = Sequence[tuple[str, list[str]]]  # each a name, and a text per sample or probe
+
+# The columns that may hold gene symbols, best first.
+_SYMBOL_COLUMNS = ["genesymbol", "symbol", "hgncsymbol", "hugosymbol", "prgenesymbol"]
+_SYMBOL_COLUMNS += ["geneassignment", "genename", "gene", "identifier", "name", "description"]
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mrz|okt|dez)"
+_DATE = re.compile(
+    rf"^(?:\d\d?[-./ ]+{_MONTH}(?:[-./ ]\d+)?|{_MONTH}[- ]\d\d"
+    r"|\d{4}-\d\d-\d\d(?:[ t][\d:]+)?|\d\d?[/.]\d\d?[/.](?:19|20)\d\d|\d\d?/\d\d?/\d\d)$",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+logger = logging.getLogger("seqsvm")
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """An expression matrix with its annotations.
+
+    Attributes
+    ----------
+    values : DataFrame
+        Samples x probes, as float64, with NaN where a value is missing. Ids are unique strings.
+    samples : DataFrame
+        The samples' annotations, as text, in the same order.
+    symbols : Series
+        The gene symbol of each probe that has one.
+    """
+
+    values: pd.DataFrame
+    samples: pd.DataFrame
+    symbols: pd.Series
+
+    def __repr__(self) -> str:
+        return "<Expression: {:,} samples x {:,} probes>".format(*self.values.shape)
+
+
+def assemble(
+    name: str,
+    values: np.ndarray,
+    sample_ids: list[str],
+    probe_ids: list[str],
+    about_samples: Annotations = (),
+    about_probes: Annotations = (),
+) -> Expression:
+    """Check the ids of a samples x probes array from the file `name`, and label it."""
+    if not values.size or np.isnan(np.fmax.reduce(values, axis=None)):
+        raise FormatError(f"{name} holds no expression values: its table is empty.")
+    for what, ids in (("sample", sample_ids), ("probe", probe_ids)):
+        if "" in ids:
+            raise FormatError(f"{name}: {what} number {ids.index('') + 1} has values but no id.")
+    if repeats := repeated(sample_ids):
+        raise FormatError(f"{name} has duplicate sample ids: {preview(repeats)}. Rename them.")
+    frame = pd.DataFrame(values, sample_ids, probe_ids, copy=False)
+    _name_dates(probe_ids, name)
+    if not frame.columns.is_unique:
+        logger.info(f"{name}: averaged the repeated probes {preview(repeated(probe_ids))}.")
+        frame = frame.T.groupby(level=0, sort=False).mean().T
+    samples = text_frame(about_samples, sample_ids)
+    return Expression(frame, samples, gene_symbols(about_probes, probe_ids))
+
+
+def symbol_column(names: Sequence[str]) -> int | None:
+    """Return the place among `names` of the column most likely to hold gene symbols."""
+    plain = [plain_name(name) for name in names]
+    return next((plain.index(name) for name in _SYMBOL_COLUMNS if name in plain), None)
+
+
+def gene_symbols(about_probes: Annotations, probe_ids: list[str]) -> pd.Series:
+    """Return the symbols that `about_probes` holds, by probe."""
+    column = symbol_column([name for name, _ in about_probes])
+    symbols = {}
+    if column is not None:
+        for probe, text in zip(probe_ids, about_probes[column][1], strict=True):
+            # Affymetrix writes "accession // symbol // ...", and PCL "symbol || process".
+            symbol = text.split(" // ")[1] if " // " in text else text.partition("||")[0].strip()
+            if symbol != probe and symbol.lower() not in MISSING_NUMBER:
+                symbols[probe] = symbol
+    return pd.Series(symbols, dtype=object, name="symbol")
+
+
+def _name_dates(probe_ids: list[str], name: str) -> None:
+    if dates := _DATE.findall("\n".join(probe_ids)):
+        message = (
+            f"{name}: the probe ids {preview(dict.fromkeys(dates), 30)} look like gene names that "
+            "a spreadsheet turned into dates, as it does with SEPT2 and MARCH1. Restore the names."
+        )
+        if repeated(dates):  # MARC1 and MARCH1 become one date, and must not be averaged
+            raise FormatError(message)
+        logger.warning(message)

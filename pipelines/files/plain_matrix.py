@@ -1,0 +1,185 @@
+"""Expression matrices that do not describe themselves: TSV, CSV, spreadsheets, PCL and MAGE-TAB.
+
+Which way round the table is, and which rows and columns are annotations, is told from the ids and
+the cells. Both decisions are logged.
+"""
+
+import logging
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from seqsvm.core.errors import FormatError, preview
+from seqsvm.pipelines.files import cells
+from seqsvm.pipelines.files.grid import Grid
+from seqsvm.pipelines.files.matrix import Expression, assemble
+from seqsvm.pipelines.files.tables import find_layout, plain_name
+
+_FRACTION = cells.POINT | cells.COMMA | cells.GROUPED
+_NUMBER = cells.WHOLE | _FRACTION
+
+# Each of these is matched against a `plain_name`.
+_SAMPLE_ID = re.compile(r"gsm\d|tcga|sample|patient|subject|s\d+$")
+_PROBE_ID = re.compile(r"probe|gene|feature|ens[a-z]*[gt]\d|ilmn\d|.*\d[a-z]?at$|g\d+$")
+_PROBE_HEADING = re.compile(r"probe|gene|feature|idref|y?orf|symbol|transcript|hybridization")
+_ID_HEADING = re.compile(r"$|[a-z]*(id|name|ref)s?$|index|accession")
+_ABOUT_PROBES = re.compile(
+    r"(gweight|gorder|gid|name|description|(gene)?symbol|entrez.*|gene(id|name)?|chr|chromosome"
+    r"|start|end|stop|strand|(gene)?length|position|mean|average|median|sd|total|log2?fc)$"
+)
+_ABOUT_SAMPLES = re.compile(
+    r"(eweight|eorder|aid|class|label|target|y|outcome|group|status|event|relapse|response|time"
+    r"|followup.*|survival.*|age|sex|gender|grade|stage|batch|patient(id)?|split)$"
+)
+_QUALITY = re.compile(r"(?<![a-z])(call(?![a-z])|detection|p.?val)", re.IGNORECASE)
+
+logger = logging.getLogger("seqsvm")
+
+
+class _Axis(NamedTuple):
+    """Rows or columns of a grid, with their names."""
+
+    places: np.ndarray
+    names: list[str]
+
+    def select(self, chosen: np.ndarray) -> "_Axis":
+        return _Axis(self.places[chosen], [self.names[i] for i in np.flatnonzero(chosen).tolist()])
+
+
+def read_plain_matrix(
+    grid: Grid, samples_in: str | None, sample_ids: Collection[str], probe_ids: Collection[str]
+) -> Expression:
+    """Read a matrix with ids in its header and its first column. The last two are hints."""
+    heading, rows, columns = _axes(grid)
+    if samples_in is None:
+        samples_in = _orient(grid.name, heading, rows.names, columns.names, sample_ids, probe_ids)
+    in_rows = samples_in == "rows"
+    known = {*sample_ids, *probe_ids}
+    if not in_rows:
+        columns = _without_quality_columns(grid, rows, columns)
+    kinds = grid.kinds(rows.places, columns.places)
+    is_value_column = _holds_values(columns.names, kinds.T, known, are_probes=in_rows)
+    kinds = kinds if is_value_column.all() else kinds[:, is_value_column]
+    is_value_row = _holds_values(rows.names, kinds, known, are_probes=not in_rows)
+    extra_rows, extra_columns = rows.select(~is_value_row), columns.select(~is_value_column)
+    rows, columns = rows.select(is_value_row), columns.select(is_value_column)
+
+    values = grid.numbers(rows.places, columns.places)
+    about_rows = [(n, grid.texts(rows.places, [c])) for c, n in zip(*extra_columns, strict=True)]
+    about_columns = [(n, grid.texts([r], columns.places)) for r, n in zip(*extra_rows, strict=True)]
+    if in_rows:
+        result = assemble(grid.name, values, rows.names, columns.names, about_rows, about_columns)
+    else:
+        result = assemble(grid.name, values.T, columns.names, rows.names, about_columns, about_rows)
+    n_samples, n_probes = result.values.shape
+    logger.info(f"{grid.name}: {n_samples:,} samples in {samples_in}, and {n_probes:,} probes.")
+    if extra := extra_columns.names + extra_rows.names:
+        logger.info(f"Taken as annotations, not values: {preview(extra, 20)}.")
+    return result
+
+
+def _axes(grid: Grid) -> tuple[str, _Axis, _Axis]:
+    """Return the heading of the ids, and the rows and columns beside them that are not blank."""
+    names, id_column, rows = find_layout(grid, lambda row: _is_data(grid, row))
+    if not names:
+        raise grid.error(rows[0], "found numbers where a header with the ids is expected.")
+    width = len(names) if any(names[id_column + 1 :]) else 0
+    if not width:
+        raise grid.error(rows[0], "found one column where a table of ids and values is expected.")
+    while not names[width - 1]:
+        width -= 1
+    grid.require_width(rows, width)
+    columns = _Axis(np.arange(id_column + 1, width), names[id_column + 1 : width])
+    used = np.array(list(map(bool, columns.names)))
+    used[~used] = (grid.kinds(rows, columns.places[~used]) != cells.EMPTY).any(axis=0)
+    return names[id_column], _Axis(rows, grid.texts(rows, [id_column])), columns.select(used)
+
+
+def _is_data(grid: Grid, row: int) -> bool:
+    """Whether a row is numbers after an id, and not numeric ids after a heading."""
+    kinds = grid.row_kinds(row)[1:]
+    first = plain_name(grid.texts([row], [0])[0])
+    if np.count_nonzero(kinds & _NUMBER) <= np.count_nonzero(kinds & cells.TEXT):
+        return False
+    if first.isalpha() and (_PROBE_HEADING.match(first) or _SAMPLE_ID.match(first)):
+        return False
+    short_of_next = row + 1 < len(grid.widths) and grid.widths[row] + 1 == grid.widths[row + 1]
+    return not (_ID_HEADING.match(first) or short_of_next)
+
+
+def _orient(
+    name: str,
+    heading: str,
+    rows: list[str],
+    columns: list[str],
+    sample_ids: Collection[str],
+    probe_ids: Collection[str],
+) -> str:
+    """Return whether the samples are in "rows" or "columns", by the first clue that decides."""
+    for for_rows, for_columns in _clues(plain_name(heading), rows, columns, sample_ids, probe_ids):
+        if for_rows != for_columns:
+            return "rows" if for_rows else "columns"
+    raise FormatError(
+        f"{name} has {len(rows):,} rows and {len(columns):,} columns, and either could be the "
+        "samples. Say which with --samples-in rows|columns (samples_in in Python)."
+    )
+
+
+def _clues(
+    heading: str,
+    rows: list[str],
+    columns: list[str],
+    sample_ids: Collection[str],
+    probe_ids: Collection[str],
+) -> Iterator[tuple[bool, bool]]:
+    """Yield, strongest first, whether a clue is for samples in rows, and for samples in columns."""
+
+    def known(names: list[str], ids: Collection[str]) -> bool:
+        return 2 * len(set(ids).intersection(names)) > min(len(names), len(ids))
+
+    def alike(names: list[str], pattern: re.Pattern[str]) -> bool:
+        some = names[:: 1 + len(names) // 20]
+        return 2 * sum(bool(pattern.match(plain_name(name))) for name in some) > len(some)
+
+    yield known(columns, probe_ids), known(rows, probe_ids)
+    yield known(rows, sample_ids), known(columns, sample_ids)
+    yield alike(columns, _PROBE_ID), alike(rows, _PROBE_ID)
+    yield alike(rows, _SAMPLE_ID), alike(columns, _SAMPLE_ID)
+    # A table that was transposed keeps its old heading, so an extreme shape counts for more.
+    yield len(columns) >= max(1000, 10 * len(rows)), len(rows) >= max(1000, 10 * len(columns))
+    yield bool(_SAMPLE_ID.match(heading)), bool(_PROBE_HEADING.match(heading))
+    yield len(columns) >= 2 * len(rows), len(rows) >= len(columns)
+
+
+def _without_quality_columns(grid: Grid, rows: _Axis, columns: _Axis) -> _Axis:
+    """Drop detection calls and p-values, which MAGE-TAB names in a second header."""
+    two_headers = rows.names[0].endswith(" REF")
+    names = grid.texts(rows.places[:1], columns.places) if two_headers else columns.names
+    return columns.select(np.array([not _QUALITY.search(name) for name in names]))
+
+
+def _holds_values(
+    names: list[str], kinds: np.ndarray, known: set[str], *, are_probes: bool
+) -> np.ndarray:
+    """Say which lines of `kinds` are values. Annotations lie before or after those."""
+    present = np.bitwise_or.reduce(kinds, axis=1)
+    text = present & cells.TEXT > 0
+    text[text] = (kinds[text] == cells.TEXT).sum(1) > (kinds[text] & _NUMBER > 0).sum(1)
+    whole = present & _NUMBER == cells.WHOLE
+    whole &= kinds.shape[1] >= 20 and (present & _FRACTION > 0).sum() > whole.sum()
+    usual = _ABOUT_SAMPLES if are_probes else _ABOUT_PROBES
+
+    def is_value(line: int) -> bool:
+        named = usual.match(plain_name(names[line]))
+        return names[line] in known or not (text[line] or whole[line] or named)
+
+    lines = range(len(names))
+    if are_probes and kinds.shape[1] > 2:  # clinical numbers may stand among the clinical text
+        edge = len(names) // 10
+        before, after = np.flatnonzero(text[:edge]), np.flatnonzero(text[::-1][:edge])
+        lines = lines[max(before, default=0) : len(names) - max(after, default=0)]
+    first = next(filter(is_value, lines), len(names))
+    last = next(filter(is_value, reversed(lines)), -1)
+    return (first <= np.arange(len(names))) & (np.arange(len(names)) <= last)
