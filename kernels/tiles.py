@@ -1,5 +1,6 @@
 """The one scheduler of Gram matrices: cut into tiles, computed on all threads, written once."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -11,8 +12,8 @@ from seqsvm.core.parallel import run
 
 Pair = tuple[np.ndarray, np.ndarray]  # something about the rows, and about the columns
 
-_TILES_WANTED = 64  # enough to balance threads; fixed, so that no result depends on their number
-_SHORTEST_TILE, _LONGEST_TILE = 5e-4, 0.2  # seconds: worth a task, and quick to interrupt
+_TILES_WANTED = 32  # enough to balance threads; fixed, so that no result depends on their number
+_SHORTEST_TILE, _LONGEST_TILE = 2e-3, 0.2  # seconds: worth a task, and quick to interrupt
 _LARGEST_TILE = 2**20  # values
 _MIRROR_BLOCK = 32
 
@@ -36,6 +37,8 @@ class Tiling:
         also computes both halves of a symmetric matrix.
     orders
         Where each row and column belongs in the result, if the kernel has sorted them.
+    least_width
+        The fewest columns on which the kernel reaches its speed.
     """
 
     compute: Callable[[slice, slice], np.ndarray]
@@ -44,6 +47,13 @@ class Tiling:
     height: int = 256
     column_step: int | None = 64
     orders: Pair | None = None
+    least_width: int = 0
+
+    @property
+    def seconds(self) -> float:
+        """One thread's rough time for the whole matrix, both halves of a symmetric one."""
+        rows, columns = (float(np.sum(sizes + 1)) for sizes in self.sizes)
+        return rows * columns / self.speed
 
     def matrix(
         self, dtype: DTypeLike, *, symmetric: bool, scales: Pair | None = None
@@ -65,33 +75,39 @@ class Tiling:
         tiles = sorted(self._cut(halved), key=lambda tile: -tile[2]) if out.size else []
         run(fill, tiles, label="Kernel matrix", costs=[tile[2] for tile in tiles])
         if halved:
-            ranks = np.argsort(row_order)
-            run(lambda start: _mirror(out, ranks, start, start + 512), range(0, n_rows, 512))
+            mirror(out, np.argsort(row_order))
         return out
 
     def _cut(self, halved: bool) -> Iterator[tuple[slice, slice, float]]:
         """Yield the rows, columns and seconds of each tile."""
         row_ends, column_ends = (np.cumsum(np.append(0.0, sizes + 1)) for sizes in self.sizes)
         n_columns = len(column_ends) - 1
-        seconds = row_ends[-1] * column_ends[-1] / self.speed / (1 + halved)
+        seconds = self.seconds / (1 + halved)
         work = self.speed * min(max(seconds / _TILES_WANTED, _SHORTEST_TILE), _LONGEST_TILE)
         step = min(self.column_step or n_columns, n_columns)
-        dearest_step = np.max(column_ends[step:] - column_ends[:-step])
-        height = max(1, min(self.height, _LARGEST_TILE // step))
-        for rows in _runs(row_ends, 0, work / dearest_step, 1, height):
+        least = min(max(step, self.least_width), n_columns)
+        dearest = np.max(column_ends[least:] - column_ends[:-least])
+        height = max(1, min(self.height, _LARGEST_TILE // least))
+        for rows in _runs(row_ends, 0, work / dearest, range(1, height + 1)):
             size = row_ends[rows.stop] - row_ends[rows.start]
             first = rows.start - rows.start % step if halved else 0
-            widest = _LARGEST_TILE // (rows.stop - rows.start)
-            for columns in _runs(column_ends, first, work / size, step, widest):
+            widths = range(least, max(least, _LARGEST_TILE // (rows.stop - rows.start)) + 1, step)
+            for columns in _runs(column_ends, first, work / size, widths):
                 cost = size * (column_ends[columns.stop] - column_ends[columns.start])
                 yield rows, columns, cost / self.speed
 
 
-def _runs(ends: np.ndarray, start: int, size: float, step: int, longest: int) -> Iterator[slice]:
-    """Cut the items from `start` on into runs of about `size`, by their running totals `ends`."""
+def mirror(out: np.ndarray, ranks: np.ndarray) -> None:
+    """Complete a symmetric matrix in which (i, j) was computed if i ranks before j."""
+    run(lambda start: _mirror(out, ranks, start, start + 512), range(0, len(out), 512))
+
+
+def _runs(ends: np.ndarray, start: int, size: float, lengths: range) -> Iterator[slice]:
+    """Cut items, by their running totals `ends`, into runs of about `size` and allowed `lengths`."""
     while start < len(ends) - 1:
         fitting = int(ends.searchsorted(ends[start] + size, "right")) - 1 - start
-        stop = min(start + max(1, -(-min(fitting, longest) // step)) * step, len(ends) - 1)
+        length = lengths[min(bisect_left(lengths, fitting), len(lengths) - 1)]
+        stop = min(start + length, len(ends) - 1)
         yield slice(start, stop)
         start = stop
 
@@ -121,7 +137,6 @@ def _place(
 
 @jit
 def _mirror(out: np.ndarray, ranks: np.ndarray, start: int, stop: int) -> None:
-    """Complete the rows from `start` to `stop`: (i, j) was computed if i ranks before j."""
     n = len(out)
     for top in range(start, min(stop, n), _MIRROR_BLOCK):
         for left in range(top, n, _MIRROR_BLOCK):

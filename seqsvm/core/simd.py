@@ -37,6 +37,11 @@ VECTOR_BYTES = 64 if "+avx512bw" in _features else 32 if "+avx2" in _features el
 _INDEX = ir.IntType(32)
 
 
+def lane_count(dtype: Any) -> int:
+    """Return the number of lanes in a vector of `dtype`, outside jitted code."""
+    return VECTOR_BYTES // np.dtype(dtype).itemsize
+
+
 def aligned_empty(size: int, dtype: Any) -> np.ndarray:
     """Return an array that starts on a vector's boundary, so no load spans two cache lines."""
     padded = np.empty(size * np.dtype(dtype).itemsize + VECTOR_BYTES, np.uint8)
