@@ -29,13 +29,13 @@ from seqsvm.core.simd import (
     where,
 )
 from seqsvm.kernels.kmers.weights import Weights
-from seqsvm.kernels.kmers.words import Windows
+from seqsvm.kernels.kmers.windows import Windows
 from seqsvm.kernels.tiles import Tiling
 
 _PART = 16  # letters
 _LANES = VECTOR_BYTES // 2
 _DIGIT = 13  # bits of a weight taken at once, so that a lane can sum several
-_PER_INSTRUCTION = 8e-11  # rough seconds
+_PER_INSTRUCTION = 7e-11  # rough seconds
 
 
 @dataclass(frozen=True)
@@ -171,27 +171,38 @@ def _add_weights(
             for b in range(y_offsets[lefts[i] + j], y_stop, _LANES):
                 inside = lane_numbers(table) < min(y_stop - b, _LANES)
                 for first in range(x_start, x_stop, burst):
-                    sums = splat(table, 0)
-                    for a in range(np.uint64(first), np.uint64(min(first + burst, x_stop))):
-                        distance = _distances(x, a, y, b, 0, bits)
-                        if nearest is not None:
-                            for part in range(1, len(y)):
-                                distance += _distances(x, a, y, b, part, bits)
-                            distance -= nearest  # which wraps nearer ones past the table
-                        sums += permute(weights, minimum(distance, _LANES - 1))
-                    total += _widen(where(inside, sums, 0))
+                    stop = min(first + burst, x_stop)
+                    even = odd = splat(table, 0)  # two sums, so that neither waits for the last
+                    for a in range(first, stop - 1, 2):
+                        even += _weigh(x, a, y, b, bits, nearest, weights)
+                        odd += _weigh(x, a + 1, y, b, bits, nearest, weights)
+                    if (stop - first) % 2:
+                        even += _weigh(x, stop - 1, y, b, bits, nearest, weights)
+                    total += _widen(where(inside, even + odd, 0))
             out[i, j] += unit * sum_lanes(total)
 
 
 @inline
-def _distances(
-    x: np.ndarray, a: int, y: np.ndarray, b: int, part: int, bits: tuple[int, ...]
+def _weigh(
+    x: np.ndarray,
+    a: int,
+    y: np.ndarray,
+    b: int,
+    bits: tuple[int, ...],
+    nearest: int | None,
+    weights: Lanes,
 ) -> Lanes:
-    """Count the letters of one `part` in which window `a` differs from each window from `b` on."""
-    different = splat(y, 0)
-    for bit in range(len(bits)):
-        different |= load(y, (part * len(bits) + bit) * y.shape[2] + b) ^ x[part, bit, a]
-    return popcount(different)
+    """Return the weights between window `a` and each window from `b` on."""
+    distance = splat(y, 0)
+    for part in range(1 if nearest is None else len(y)):
+        different = splat(y, 0)
+        for bit in range(len(bits)):
+            plane = load(y, (part * len(bits) + bit) * y.shape[2] + b)
+            different |= plane ^ x[part, bit, np.uint64(a)]
+        distance += popcount(different)
+    if nearest is not None:
+        distance -= nearest  # which wraps nearer ones past the table
+    return permute(weights, minimum(distance, _LANES - 1))
 
 
 @inline

@@ -17,6 +17,11 @@ class Weights:
     length: int
     by_distance: tuple[int, ...]
 
+    @property
+    def allows_mismatches(self) -> bool:
+        """Whether unequal windows can add anything."""
+        return len(self.by_distance) > 1
+
     @cached_property
     def by_size(self) -> dict[int, int]:
         """The weight c_s of each spectrum on s of the positions, in a sum that gives the kernel.

@@ -1,86 +1,14 @@
-"""The windows of encoded sequences, and numbers for the words that they hold."""
+"""Numbers for the words that windows hold, at any length."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
 from seqsvm.core.jit import jit
 from seqsvm.core.simd import VECTOR_BYTES, lanes, load_as, splat, store, where
-from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.kmers.windows import Windows
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Knuth's multiplier, which spreads keys over slots
-
-
-@dataclass(frozen=True)
-class Windows:
-    """The stretches of `length` residues in some sequences, each known by where it starts.
-
-    Attributes
-    ----------
-    codes
-        The residues end to end, and then padding.
-    valid
-        1 where a window starts that lies inside its sequence and holds only standard letters.
-    offsets
-        The windows from `offsets[i]` to `offsets[i + 1]` are summed as sequence i.
-    """
-
-    codes: np.ndarray
-    valid: np.ndarray
-    offsets: np.ndarray
-    length: int
-    n_letters: int
-
-    @classmethod
-    def of(cls, X: Encoded, length: int, *, both_strands: bool = False) -> Self:
-        """Find the windows of `X`, and if asked those of each reverse complement."""
-        codes = np.concatenate((X.codes, np.zeros(length + VECTOR_BYTES, X.codes.dtype)))
-        offsets = ends = X.offsets
-        if both_strands:
-            codes, offsets = np.tile(codes, 2), 2 * offsets
-            _write_both_strands(X.codes, X.offsets, codes)
-            ends = np.append(0, np.cumsum(np.repeat(X.lengths, 2)))
-        ambiguous = np.flatnonzero(codes[: offsets[-1]] >= X.alphabet.n_standard)
-        valid = np.ones(len(codes), np.uint8)
-        _clear_before(valid, ends, length - 1)
-        _clear_before(valid, ambiguous + 1, length)
-        return cls(codes, valid, offsets, length, max(X.alphabet.n_standard, 2))
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
-    def __getitem__(self, rows: slice) -> Self:
-        offsets = self.offsets[rows.start : rows.stop + 1]
-        start = offsets[0]
-        return replace(
-            self, codes=self.codes[start:], valid=self.valid[start:], offsets=offsets - start
-        )
-
-    @property
-    def n_residues(self) -> int:
-        """The number of places where a window, valid or not, starts."""
-        return int(self.offsets[-1])
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """The number of residues in each sequence."""
-        return self.offsets[1:] - self.offsets[:-1]
-
-    def apart(self) -> Self:
-        """Return the same windows, each as a sequence of its own."""
-        return replace(self, offsets=np.arange(self.n_residues + 1))
-
-
-def batches(offsets: np.ndarray, residues: float, most: int = 2**16) -> list[slice]:
-    """Cut sequences into runs of about so many `residues`, and of at `most` so many sequences."""
-    n = len(offsets) - 1
-    if offsets[-1] <= residues and n <= most:
-        return [slice(0, n)]
-    cuts = offsets.searchsorted(np.arange(residues, offsets[-1], residues))
-    return [slice(*run) for run in pairwise(np.union1d(cuts, [*range(0, n, most), n]).tolist())]
 
 
 def lists_every_word(Y: Windows, n_positions: int) -> bool:
@@ -118,7 +46,7 @@ class SeenVocabulary(Vocabulary):
     def __init__(self, Y: Windows, positions: Sequence[int]) -> None:
         super().__init__(Y.n_letters | 1, positions)  # an even base would shift early letters out
         self._compared = self._positions[: 0 if self.size <= 2**64 else None]
-        self._slots = np.zeros(2 << Y.n_residues.bit_length(), np.uint32)
+        self._slots = np.zeros(4 << Y.n_residues.bit_length(), np.uint32)
         self._source = Y
         self._seen = Y.codes, self._keys(Y, np.uint64, 0), np.empty(Y.n_residues, np.uint32)
         self.size = self._look_up(Y, *self._seen[1:], add=True)
@@ -142,24 +70,6 @@ def vocabulary_of(Y: Windows, positions: Sequence[int]) -> Vocabulary:
     if lists_every_word(Y, len(positions)):
         return Vocabulary(Y.n_letters, positions)
     return SeenVocabulary(Y, positions)
-
-
-@jit
-def _write_both_strands(codes: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(offsets) - 1):
-        strand, both = codes[offsets[i] : offsets[i + 1]], out[2 * offsets[i] : 2 * offsets[i + 1]]
-        for position in range(len(strand)):
-            both[position] = strand[position]
-            both[-1 - position] = strand[position] ^ 3  # an ambiguous letter stays one
-
-
-@jit
-def _clear_before(valid: np.ndarray, ends: np.ndarray, span: int) -> None:
-    cleared = 0
-    for end in ends:
-        for position in range(max(cleared, end - span), end):
-            valid[position] = 0
-        cleared = end
 
 
 @jit

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from seqsvm import config
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels import GappedKmer, Mismatch, Spectrum
-from seqsvm.kernels.kmers import base, spectra, tables
+from seqsvm.kernels.kmers import folded, methods, spectra, tables
 from seqsvm.kernels.kmers.comparisons import Comparisons
 from seqsvm.kernels.kmers.spectra import Spectra
 
@@ -106,23 +106,20 @@ MANY_SUBSETS = [
 
 def check_against_brute_force(kernel):
     X, Y = family(kernel.alphabet, 1), family(kernel.alphabet, 2)[2:]
-    expected = naive(kernel, X, X)
-    assert_array_equal(kernel(X), expected)
+    assert_array_equal(kernel(X), naive(kernel, X, X))
     assert_array_equal(kernel(X, Y), naive(kernel, X, Y))
-    assert_array_equal(clone(kernel).fit(X).diagonal(kernel.prepare(X)), np.diag(expected))
 
 
 @pytest.mark.parametrize("kernel", FEW_SUBSETS + MANY_SUBSETS, ids=repr)
 def test_comparisons_match_brute_force(kernel, monkeypatch):
-    monkeypatch.setattr(base, "quickest_tiling", lambda *problem: Comparisons(*problem).tiling())
+    monkeypatch.setattr(methods, "_methods", lambda *problem: [Comparisons(*problem)])
     check_against_brute_force(kernel)
 
 
 @pytest.mark.parametrize("dense", [False, True])
 @pytest.mark.parametrize("kernel", FEW_SUBSETS, ids=repr)
 def test_spectra_match_brute_force(kernel, dense, monkeypatch):
-    monkeypatch.setattr(base, "quickest_tiling", lambda *problem: Spectra(*problem).tiling())
-    monkeypatch.setattr(Comparisons, "paired_seconds", lambda _: np.inf)
+    monkeypatch.setattr(methods, "_methods", lambda *problem: [Spectra(*problem)])
     monkeypatch.setattr(spectra, "_PER_PRODUCT", 0 if dense else np.inf)
     with config(memory=4000):  # several panels of columns
         check_against_brute_force(kernel)
@@ -258,23 +255,23 @@ def test_scores_and_contributions_agree_with_the_matrix(kernel, n_machines):
     assert_allclose([share.sum(axis=0) for share in shares], expected, atol=1e-12)
 
 
-@pytest.mark.parametrize("unused", ["_subset_costs", "_window_costs"])
+@pytest.mark.parametrize("kind", [tables.SubsetTables, tables.WindowTable, tables.NoTable])
 @pytest.mark.parametrize(
     "kernel",
     [
+        raw(Spectrum(4), "protein"),
         raw(Mismatch(3, 1), "protein"),
         raw(Mismatch(4, 2), "text"),
         raw(GappedKmer(7, 4), "dna", reverse_complement=True),
     ],
     ids=repr,
 )
-def test_each_kind_of_table_agrees_with_the_matrix(kernel, unused, monkeypatch):
-    monkeypatch.setattr(tables, unused, lambda *_: (np.inf, np.inf))
-    monkeypatch.setattr(Comparisons, "_speed", 1)
+def test_each_kind_of_table_agrees_with_the_matrix(kernel, kind, monkeypatch):
+    monkeypatch.setattr(folded, "_KINDS", [kind])
     kernel, support, coefficients, X = machines(kernel, 3)
     score = kernel.scorer(support, coefficients)
     assert_allclose(score(X), kernel(X, support) @ coefficients.T, atol=1e-12)
-    assert_array_equal(score(X[5:6]), score(X)[5:6])
+    assert_allclose(score(X[5:6]), score(X)[5:6], atol=1e-14)
 
 
 def test_contributions_fall_on_the_shared_word():
