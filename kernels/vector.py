@@ -69,7 +69,7 @@ class VectorKernel(Kernel):
         The length of the training vectors.
     """
 
-    _radial = False
+    radial = False
 
     def prepare(self, X: Any) -> Vectors:
         return as_vectors(X)
@@ -83,13 +83,13 @@ class VectorKernel(Kernel):
     ) -> np.ndarray:
         self._check_width(X)
         matrix = _matrix(self.tiles(X if Y is None else Y, dtype), X, Y, dtype)
-        if Y is None and self._radial:
+        if Y is None and self.radial:
             np.fill_diagonal(matrix, 1)
         return matrix
 
     def diagonal(self, X: Vectors) -> np.ndarray:
-        own = np.zeros(X.shape[0]) if self._radial else row_norms(X, squared=True)
-        return apply_curve(self._curve(), own)
+        own = np.zeros(X.shape[0]) if self.radial else row_norms(X, squared=True)
+        return apply_curve(self.curve(), own)
 
     def scorer(self, support: Vectors, coefficients: np.ndarray) -> Scorer:
         if not support.shape[0]:
@@ -119,13 +119,14 @@ class VectorKernel(Kernel):
         self._check_width(Y)
         packed = packs_well(Y)
         # Distances ignore the origin, and far from it they would drown in rounding.
-        centred = self._radial and (packed or not sparse.issparse(Y))
+        centred = self.radial and (packed or not sparse.issparse(Y))
         origin = _mean(Y) if centred else np.zeros(Y.shape[1])
         single = np.dtype(dtype) == np.float32 and packed and self._suits_float32(Y, origin)
         precision = np.dtype(np.float32 if single else np.float64)
-        return VectorTiles(self._curve(), self._radial, origin, precision, packed)
+        return VectorTiles(self.curve(), self.radial, origin, precision, packed)
 
-    def _curve(self) -> Curve:
+    def curve(self) -> Curve:
+        """Return what the fitted kernel does to a dot product, or if `radial` a squared distance."""
         return _PLAIN
 
     def _suits_float32(self, Y: Vectors, origin: np.ndarray) -> bool:
@@ -180,7 +181,7 @@ class GammaKernel(VectorKernel):
             self.gamma_ = 1 / X.shape[1]
         else:
             raise unknown_name("gamma", self.gamma, ["scale", "auto"])
-        self._curve()  # checks the other parameters
+        self.curve()  # checks the other parameters
         return self
 
     def share(self, X: Vectors, dtype: DTypeLike = np.float64) -> SharedGram:
@@ -195,12 +196,12 @@ class RBF(GammaKernel):
     gamma : float, "scale" or "auto", default="scale"
     """
 
-    _radial = True
+    radial = True
 
     def __init__(self, gamma: float | str = "scale") -> None:
         self.gamma = gamma
 
-    def _curve(self) -> Curve:
+    def curve(self) -> Curve:
         return DECAY, self.gamma_, 0.0, 0
 
     def _suits_float32(self, Y: Vectors, origin: np.ndarray) -> bool:
@@ -229,7 +230,7 @@ class Polynomial(GammaKernel):
     def semidefinite(self) -> bool:
         return self.coef0 >= 0
 
-    def _curve(self) -> Curve:
+    def curve(self) -> Curve:
         check_integer("degree", self.degree, 0)
         check_number("coef0", self.coef0, "(-inf, inf)")
         return POWER, self.gamma_, float(self.coef0), int(self.degree)
@@ -258,7 +259,7 @@ class Sigmoid(GammaKernel):
     def semidefinite(self) -> bool:
         return False
 
-    def _curve(self) -> Curve:
+    def curve(self) -> Curve:
         check_number("coef0", self.coef0, "(-inf, inf)")
         return TANH, self.gamma_, float(self.coef0), 0
 
@@ -270,14 +271,14 @@ class SharedPairs(SharedGram):
         self._kernel = copy(kernel).fit(X)
         self._means, self._variances = _row_moments(X)
         self._pairs = _matrix(replace(self._kernel.tiles(X, dtype), curve=_PLAIN), X, None, dtype)
-        if kernel._radial:
+        if kernel.radial:
             np.fill_diagonal(self._pairs, 0)
 
     def fold(self, train: np.ndarray) -> tuple[Kernel, np.ndarray]:
         kernel = copy(self._kernel)
         moments = self._means[train], self._variances[train]
         kernel.gamma_ = _scaled_gamma(*moments, kernel.n_features_in_)
-        return kernel, apply_curve(kernel._curve(), self._pairs)
+        return kernel, apply_curve(kernel.curve(), self._pairs)
 
 
 def _matrix(tiles: VectorTiles, X: Vectors, Y: Vectors | None, dtype: DTypeLike) -> np.ndarray:

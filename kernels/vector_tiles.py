@@ -6,7 +6,6 @@ symmetric and a sample's score does not depend on its batch. Sparse and very wid
 through their library's product.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +17,9 @@ from seqsvm.core.jit import inline, jit
 from seqsvm.core.simd import (
     VECTOR_BYTES,
     Lanes,
+    aligned_empty,
+    doubled,
+    lane_count,
     lanes,
     load,
     load_as,
@@ -67,7 +69,7 @@ class VectorTiles:
     @property
     def panel_width(self) -> int:
         """The multiple to which the columns of a tile are padded."""
-        return 2 * VECTOR_BYTES // self.dtype.itemsize
+        return 2 * lane_count(self.dtype)
 
     def rows(self, X: Vectors) -> Side:
         """Lay `X` out as the rows of tiles."""
@@ -102,8 +104,8 @@ class VectorTiles:
         return out
 
     def _panels(self, X: Vectors, size: int) -> Side:
-        count = -(-X.shape[0] // size)
-        panels = aligned_empty((count, X.shape[1], size), self.dtype)
+        count, d = -(-X.shape[0] // size), X.shape[1]
+        panels = aligned_empty(count * d * size, self.dtype).reshape(count, d, size)
         norms = np.empty(count * size, self.dtype)
         _pack(read_only(X.toarray() if sparse.issparse(X) else X), self.origin, panels, norms)
         return Side(panels, norms)
@@ -123,12 +125,6 @@ def apply_curve(curve: Curve, values: np.ndarray) -> np.ndarray:
     padded[0, : values.size], padded[0, values.size :] = values.ravel(), 0
     _finish(padded, padded[0], padded[0], False, curve)
     return padded[0, : values.size].reshape(values.shape)
-
-
-def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Return an array that starts on a cache line, so that no vector straddles two."""
-    spare = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % 64)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -154,7 +150,8 @@ def _pack(X: np.ndarray, origin: np.ndarray, panels: np.ndarray, norms: np.ndarr
 
 
 @inline
-def _value(dots: Lanes, norms: Lanes, radial: bool, curve: Curve) -> Lanes:
+def curve_value(dots: Lanes, norms: Lanes, radial: bool, curve: Curve) -> Lanes:
+    """Return kernel values from dot products, and the sums of both vectors' squared norms."""
     shape, gamma, coef0, degree = curve
     x = maximum(0, multiply_add(dots, -2, norms)) if radial else dots
     if shape == IDENTITY:
@@ -181,27 +178,20 @@ def _finish(
     for i in range(height):
         for j in range(0, width, lanes(tile)):
             norms = load(column_norms, j) + row_norms[i]
-            store(tile, i * width + j, _value(load(tile, i * width + j), norms, radial, curve))
-
-
-@inline
-def _add_products(totals: Any, x: float, y: Any) -> Any:
-    return multiply_add(x, y[0], totals[0]), multiply_add(x, y[1], totals[1])
+            store(tile, i * width + j, curve_value(load(tile, i * width + j), norms, radial, curve))
 
 
 @inline
 def _multiply_panels(rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     """Write the dot products of one panel with another, which fill twelve registers."""
-    step = lanes(columns)
-    a = b = c = d = e = f = (splat(columns, 0), splat(columns, 0))
+    a = b = c = d = e = f = doubled(columns)
     for k in range(len(rows)):
-        y = load(columns, 2 * step * k), load(columns, 2 * step * k + step)
-        a, b = _add_products(a, rows[k, 0], y), _add_products(b, rows[k, 1], y)
-        c, d = _add_products(c, rows[k, 2], y), _add_products(d, rows[k, 3], y)
-        e, f = _add_products(e, rows[k, 4], y), _add_products(f, rows[k, 5], y)
-    for i, totals in enumerate((a, b, c, d, e, f)):
-        store(out, 2 * step * i, totals[0])
-        store(out, 2 * step * i + step, totals[1])
+        y = load_as(a, columns, k * lanes(a))
+        a, b = multiply_add(rows[k, 0], y, a), multiply_add(rows[k, 1], y, b)
+        c, d = multiply_add(rows[k, 2], y, c), multiply_add(rows[k, 3], y, d)
+        e, f = multiply_add(rows[k, 4], y, e), multiply_add(rows[k, 5], y, f)
+    for i, dots in enumerate((a, b, c, d, e, f)):
+        store(out, i * lanes(a), dots)
 
 
 @jit
@@ -223,7 +213,7 @@ def _fill(
             for lane in range(0, width, lanes(out)):
                 j = panel * width + lane
                 norms = load(column_norms, j) + row_norms[i]
-                value = _value(load(dots, i * width + lane), norms, radial, curve)
+                value = curve_value(load(dots, i * width + lane), norms, radial, curve)
                 store(out, i * out.shape[1] + j, value)
 
 
@@ -239,17 +229,15 @@ def _sum_strips(
     strip: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    width, step = strip.shape[1], lanes(out)
+    width = strip.shape[1]
     for panel in range(len(columns)):
         first = panel * width
         one_panel = columns[panel : panel + 1]
         _fill(rows, row_norms, one_panel, column_norms[first:], radial, curve, strip)
         for machine in range(len(weights)):
-            for lane in range(0, width, 2 * step):
-                totals = splat(out, 0), splat(out, 0)
+            for lane in range(0, width, 2 * lanes(out)):
+                total = doubled(out)
                 for i in range(weights.shape[1]):
-                    at = i * width + lane
-                    values = load_as(out, strip, at), load_as(out, strip, at + step)
-                    totals = _add_products(totals, weights[machine, i], values)
-                store(out, machine * out.shape[1] + first + lane, totals[0])
-                store(out, machine * out.shape[1] + first + lane + step, totals[1])
+                    values = load_as(total, strip, i * width + lane)
+                    total = multiply_add(weights[machine, i], values, total)
+                store(out, machine * out.shape[1] + first + lane, total)

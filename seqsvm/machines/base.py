@@ -1,27 +1,23 @@
 """What all kernel machines share: kernels, fitting on rows of a Gram matrix, and scoring."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from seqsvm.core.checks import check_integer, check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.core.parallel import run
 from seqsvm.kernels.base import Kernel, Samples, Scorer
 from seqsvm.kernels.foreign import CallableKernel, as_matrix, check_finite, check_gram
 from seqsvm.kernels.vector import RBF, Linear, Polynomial, Sigmoid, VectorKernel
-from seqsvm.machines.inputs import check_weights
+from seqsvm.machines.inputs import check_numbers, check_weights
 from seqsvm.solver.computed import fit_rows_of
-from seqsvm.solver.decomposition import solve
-from seqsvm.solver.dual import Dual, Solution
+from seqsvm.solver.dual import Solution
 from seqsvm.solver.rows import GramRows, StoredRows
 
 if TYPE_CHECKING:
@@ -44,8 +40,8 @@ class Task(NamedTuple):
 class KernelMachine(BaseEstimator, ABC):
     """One or more functions f(x) = sum_i dual_coef_i K(x_i, x) + intercept.
 
-    A subclass says which machines there are (`_tasks`), what their scores mean (`_decide` and
-    `_predict`), and either each one's quadratic programme (`_dual`) or how else to `_solve` it.
+    A subclass says which machines there are (`_tasks`), how to `_solve` one, and what their scores
+    mean (`_decide` and `_predict`).
 
     Parameters
     ----------
@@ -54,10 +50,6 @@ class KernelMachine(BaseEstimator, ABC):
         "linear", "poly", "rbf", "sigmoid" and "precomputed".
     degree, gamma, coef0
         The parameters of a kernel that is given by name.
-    tol : float, default=1e-3
-        The optimality gap at which the solver stops.
-    max_iter : int, default=-1
-        The most steps for each machine. -1 is a limit that only hopeless problems reach.
 
     Attributes
     ----------
@@ -74,28 +66,30 @@ class KernelMachine(BaseEstimator, ABC):
     degree: int
     gamma: float | str
     coef0: float
-    tol: float
-    max_iter: int
 
     @abstractmethod
-    def _check_targets(self, y: Any) -> np.ndarray:
-        """Return users' `y` as a vector."""
-
-    @abstractmethod
-    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
-        """Return each machine's task, which leaves out the samples without weight."""
-
-    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        raise NotImplementedError
-
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         """Return one machine. `gram` and the coefficients `start` cover the task's samples."""
-        dual = self._dual(task.targets, task.weights)
-        return solve(gram, dual, float(self.tol), int(self.max_iter), start)
+
+    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
+        """Return each machine's task, which leaves out the samples without weight."""
+        places = weights.nonzero()[0]
+        return [Task(places, y[places].astype(float), weights[places])]
 
     def _check_parameters(self) -> None:
-        check_number("tol", self.tol)
-        check_integer("max_iter", self.max_iter, -1)
+        """Refuse parameters that make no sense. The kernel checks its own."""
+
+    def _check_targets(self, y: Any) -> np.ndarray:
+        """Return users' `y` as a vector."""
+        return check_numbers(y)
+
+    def _leave_one_out(self, gram: GramRows, task: Task) -> np.ndarray | None:
+        """Return each f(x_i) without sample i, if there is a faster way than refitting."""
+        return None
+
+    def _is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
+        """Return whether moving each score by `doubt` could change a predicted label."""
+        return False
 
     def _decide(self, scores: np.ndarray) -> np.ndarray:
         """Return the decision function, from one column of scores for each machine."""
@@ -178,9 +172,8 @@ class KernelMachine(BaseEstimator, ABC):
         return named[self.kernel]
 
     def gram_dtype(self, n: int) -> type:
-        """Return float32 where it saves time on `n` samples and its rounding is far below `tol`."""
-        loose = getattr(self, "tol", 0) >= 1e-4 and getattr(self, "C", 1) <= 1000
-        return np.float32 if loose and n > 512 else np.float64
+        """Return the precision that a Gram matrix of `n` samples needs."""
+        return np.float64
 
     def check_targets(self, y: Any, n: int) -> np.ndarray:
         """Return users' `y` as a vector, and refuse one that does not suit `n` samples."""
@@ -194,9 +187,9 @@ class KernelMachine(BaseEstimator, ABC):
 
     def fold_runner(self, X: Any, y: np.ndarray, groups: np.ndarray | None) -> "FoldRunner":
         """Return what validates this machine on one Gram matrix that all folds share."""
-        from seqsvm.validation.runner import FoldRunner
+        from seqsvm.machines.folds import MachineRunner
 
-        return FoldRunner(self, X, groups)
+        return MachineRunner(self, X, groups)
 
     @property
     def coef_(self) -> np.ndarray:
@@ -231,7 +224,6 @@ class KernelMachine(BaseEstimator, ABC):
         else:
             solutions = list(map(train, machines))
         self._keep(tasks, solutions, y, rows)
-        self._warn_if_unconverged()
         return self
 
     def _keep(
@@ -252,17 +244,6 @@ class KernelMachine(BaseEstimator, ABC):
     def _arrange_support(self, support: np.ndarray, y: np.ndarray) -> np.ndarray:
         self.n_support_ = np.array([len(support)])
         return support
-
-    def _warn_if_unconverged(self) -> None:
-        worst = self.gap_.argmax()
-        if self.gap_[worst] >= getattr(self, "tol", np.inf):
-            warnings.warn(
-                f"{type(self).__name__} did not converge: after {self.n_iter_[worst]:,} steps the "
-                f"optimality gap is {self.gap_[worst]:.3g}, above tol={self.tol:g}. Scale the "
-                "features, lower C, or raise max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
 
     def _coefficients_of(self, rows: np.ndarray) -> np.ndarray:
         spread = np.zeros((len(self.dual_coef_), max(rows.max(), self.support_.max(initial=0)) + 1))

@@ -1,13 +1,12 @@
 """Support vector classifiers. `docs/formulations.md` derives each dual."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.machines.base import KernelLike, Task
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
+from seqsvm.machines.quadratic import QuadraticMachine
 from seqsvm.solver.decomposition import UnboundedError
 from seqsvm.solver.dual import Dual, Solution
 from seqsvm.solver.rows import GramRows
@@ -15,11 +14,11 @@ from seqsvm.solver.rows import GramRows
 LOSSES = ("hinge", "squared_hinge")
 
 
-class SVC(KernelClassifier):
+class SVC(KernelClassifier, QuadraticMachine):
     """The support vector classifier (Cortes and Vapnik 1995).
 
-    It minimises 1/2 |w|^2 + C sum_i weight_i loss(y_i f(x_i)). `KernelMachine` and
-    `KernelClassifier` describe the other parameters, and the attributes.
+    It minimises 1/2 |w|^2 + C sum_i weight_i loss(y_i f(x_i)). `KernelMachine`,
+    `QuadraticMachine` and `KernelClassifier` describe the other parameters, and the attributes.
 
     Parameters
     ----------
@@ -67,26 +66,31 @@ class SVC(KernelClassifier):
 
     def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
         costs = self.C * weights
-        if self.loss == "hinge" or self.C == np.inf:
+        if self.loss == "hinge" or np.inf == self.C:
             return Dual(targets, *_box(targets, costs))
         return Dual(targets, *_box(targets, np.inf), ridge=0.5 / costs)
 
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
+        # With the first class as the positive one, the steps are LIBSVM's. Small fits then agree
+        # with scikit-learn far within tol, and on the same local optimum of an indefinite kernel.
+        mirrored = task._replace(targets=-task.targets)
         try:
-            return super()._solve(gram, task, start)
+            found = super()._solve(gram, mirrored, None if start is None else -start)
         except UnboundedError:
-            if self.C < np.inf:
+            if np.inf > self.C:
                 raise
             raise SeqsvmError(
                 "The classes are not separable with this kernel, so there is no hard margin "
                 "(C=inf). Give a finite C."
             ) from None
+        return found.scaled(-1)
 
 
-class NuSVC(KernelClassifier):
+class NuSVC(KernelClassifier, QuadraticMachine):
     """The classifier with nu in place of C (Schoelkopf et al. 2000).
 
-    `KernelMachine` and `KernelClassifier` describe the other parameters, and the attributes.
+    `KernelMachine`, `QuadraticMachine` and `KernelClassifier` describe the other parameters, and
+    the attributes.
 
     Parameters
     ----------
@@ -145,12 +149,7 @@ class NuSVC(KernelClassifier):
         rho = found.half_spread  # the margin in units of f, which is to be 1
         if rho == 0:
             raise SeqsvmError(f"With nu={self.nu:g} the classes have no margin. Give a larger nu.")
-        return replace(
-            found,
-            coefficients=found.coefficients / abs(rho),
-            intercept=found.intercept / abs(rho),
-            squared_norm=found.squared_norm / rho**2,
-        )
+        return found.scaled(1 / abs(rho))
 
 
 def _box(signs: np.ndarray, costs: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,7 @@ def check_labels(y: Any) -> np.ndarray:
 
 def _from_objects(labels: np.ndarray, kinds: set[type]) -> np.ndarray:
     for place, label in enumerate(labels):
-        if label is None or str(label) in ("nan", "<NA>") and not isinstance(label, str):
+        if label is None or (str(label) in ("nan", "<NA>") and not isinstance(label, str)):
             raise SeqsvmError(f"y[{place}] is {label!r}. Leave out samples without a label.")
     if any(isinstance(label, str) for label in labels):
         names = ", ".join(sorted(kind.__name__ for kind in kinds))

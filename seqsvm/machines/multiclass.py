@@ -124,6 +124,12 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         merits = self._votes(scores) if self._scheme == "ovo" else self._decide(scores)
         return self.classes_[merits.argmax(axis=1)]
 
+    def _is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
+        if self._scheme != "ovr":
+            return bool(np.abs(scores).min() < doubt)
+        ranked = np.sort(scores)
+        return bool((ranked[:, -1] - ranked[:, -2]).min() < 2 * doubt)
+
     def _sides(self) -> tuple[np.ndarray, np.ndarray]:
         """Return which class each pair's machine is for, and against, as rows of indicators."""
         identity = np.eye(len(self.classes_))

@@ -7,15 +7,16 @@ from sklearn.base import OutlierMixin
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.machines.base import KernelLike, KernelMachine, Task
+from seqsvm.machines.base import KernelLike
+from seqsvm.machines.quadratic import QuadraticMachine
 from seqsvm.solver.dual import Dual
 
 
-class OneClassSVM(OutlierMixin, KernelMachine):
+class OneClassSVM(OutlierMixin, QuadraticMachine):
     """A region that holds most of the training samples (Schoelkopf et al. 2001).
 
-    `predict` gives +1 inside it and -1 outside. `KernelMachine` describes the other parameters
-    and attributes.
+    `predict` gives +1 inside it and -1 outside. `KernelMachine` and `QuadraticMachine` describe the
+    other parameters, and the attributes.
 
     Parameters
     ----------
@@ -61,19 +62,16 @@ class OneClassSVM(OutlierMixin, KernelMachine):
             raise SeqsvmError("There are no samples to learn from.")
         return np.zeros(n)
 
-    def _check_targets(self, y: Any) -> np.ndarray:
-        return y
-
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("nu", self.nu, "(0, 1]")
 
-    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
-        places = weights.nonzero()[0]
-        return [Task(places, np.zeros(len(places)), weights[places])]
-
     def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        return Dual(targets, np.zeros(len(weights)), weights, totals=(self.nu * weights.sum(),))
+        zeros = np.zeros(len(weights))
+        return Dual(zeros, zeros, weights, totals=(self.nu * weights.sum(),))
 
     def _predict(self, scores: np.ndarray) -> np.ndarray:
         return np.where(scores[:, 0] > 0, 1, -1)
+
+    def _is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
+        return bool(np.abs(scores).min() < doubt)

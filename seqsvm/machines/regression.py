@@ -1,14 +1,12 @@
 """Support vector regression. `docs/formulations.md` derives each dual."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import RegressorMixin
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import unknown_name
-from seqsvm.machines.base import KernelLike, KernelMachine, Task
-from seqsvm.machines.inputs import check_numbers
+from seqsvm.machines.base import KernelLike, KernelMachine
+from seqsvm.machines.quadratic import QuadraticMachine
 from seqsvm.solver.dual import Dual
 
 LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
@@ -17,19 +15,12 @@ LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
 class KernelRegressor(RegressorMixin, KernelMachine):
     """A kernel machine for numbers, with one task whose targets are `y`."""
 
-    def _check_targets(self, y: Any) -> np.ndarray:
-        return check_numbers(y)
 
-    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
-        places = weights.nonzero()[0]
-        return [Task(places, y[places].astype(float), weights[places])]
-
-
-class SVR(KernelRegressor):
+class SVR(KernelRegressor, QuadraticMachine):
     """Regression that ignores errors within epsilon (Vapnik 1995).
 
-    It minimises 1/2 |w|^2 + C sum_i weight_i loss(y_i - f(x_i)). `KernelMachine` describes the
-    other parameters, and the attributes.
+    It minimises 1/2 |w|^2 + C sum_i weight_i loss(y_i - f(x_i)). `KernelMachine` and
+    `QuadraticMachine` describe the other parameters, and the attributes.
 
     Parameters
     ----------
@@ -73,16 +64,16 @@ class SVR(KernelRegressor):
 
     def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
         costs = self.C * weights
-        if self.loss == "epsilon_insensitive" or self.C == np.inf:
+        if self.loss == "epsilon_insensitive" or np.inf == self.C:
             return Dual(targets, -costs, costs, float(self.epsilon))
         endless = np.full(len(targets), np.inf)
         return Dual(targets, -endless, endless, float(self.epsilon), ridge=0.5 / costs)
 
 
-class NuSVR(KernelRegressor):
+class NuSVR(KernelRegressor, QuadraticMachine):
     """Regression that finds its own epsilon (Schoelkopf et al. 2000).
 
-    `KernelMachine` describes the other parameters, and the attributes.
+    `KernelMachine` and `QuadraticMachine` describe the other parameters, and the attributes.
 
     Parameters
     ----------

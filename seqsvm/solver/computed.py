@@ -1,13 +1,18 @@
 """Gram matrices whose rows are computed only as the solver asks for them."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from seqsvm.core.config import memory_budget, thread_count
 from seqsvm.core.parallel import run
+from seqsvm.core.simd import aligned_empty
 from seqsvm.kernels.base import Kernel, Samples
 from seqsvm.kernels.vector import TASK_WORK, VectorKernel, pair_work
-from seqsvm.kernels.vector_tiles import PANEL_HEIGHT, aligned_empty
+from seqsvm.kernels.vector_tiles import PANEL_HEIGHT
+from seqsvm.solver.kept import KeptRows
 from seqsvm.solver.rows import GramRows, StoredRows, weighted_rows
 
 _FEW = 512  # samples whose whole matrix costs less than choosing among its rows
@@ -17,7 +22,7 @@ _CHEAP_PAIR = 48  # multiplications that take no longer than reading a value fro
 
 def fit_rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
     """Fit `kernel`, and return its training matrix in the fastest form that memory allows."""
-    if _worth_storing(kernel, X, dtype):
+    if worth_storing(kernel, X, dtype):
         return StoredRows(kernel.fit_gram(X, dtype))
     return _computed_rows(kernel.fit(X), X, dtype)
 
@@ -27,7 +32,7 @@ def fits_in_memory(n: int, dtype: DTypeLike, copies: int = 1) -> bool:
     return copies * n * n * np.dtype(dtype).itemsize <= memory_budget()
 
 
-def _worth_storing(kernel: Kernel, X: Samples, dtype: DTypeLike) -> bool:
+def worth_storing(kernel: Kernel, X: Samples, dtype: DTypeLike) -> bool:
     n = X.shape[0]
     if isinstance(kernel, VectorKernel):
         return n <= max(_FEW, min(pair_work(X), 4 * _FEW)) and fits_in_memory(n, dtype)
@@ -35,9 +40,11 @@ def _worth_storing(kernel: Kernel, X: Samples, dtype: DTypeLike) -> bool:
 
 
 def _computed_rows(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
-    if isinstance(kernel, VectorKernel) and not getattr(kernel, "explicit", 0):
+    if getattr(kernel, "explicit", 0):
+        return FoldedRows(kernel, X, dtype)
+    if isinstance(kernel, VectorKernel):
         return VectorRows(kernel, X, dtype)
-    return FoldedRows(kernel, X, dtype)
+    return KeptRows(kernel, X, dtype)
 
 
 class _KernelRows(GramRows):
@@ -50,7 +57,7 @@ class _KernelRows(GramRows):
 
     def subset(self, samples: np.ndarray) -> GramRows:
         X = self._X[samples]
-        if _worth_storing(self._kernel, X, self._dtype):
+        if worth_storing(self._kernel, X, self._dtype):
             return StoredRows(self._kernel.gram(X, dtype=self._dtype))
         return _computed_rows(self._kernel, X, self._dtype)
 
@@ -77,7 +84,7 @@ class VectorRows(_KernelRows):
         width, precision = len(self._columns.norms), self._tiles.dtype
         affordable = memory_budget() * 3 // 4 // (width * precision.itemsize)
         capacity = min(affordable, 2 * self.size) if pair_work(X) > _CHEAP_PAIR else 0
-        self._kept = aligned_empty((capacity, width), precision)  # untouched pages cost nothing
+        self._kept = aligned_empty(capacity * width, precision).reshape(capacity, width)
         self._slots = np.full(self.size, -1)
         self._used = 0
 
@@ -110,7 +117,7 @@ class VectorRows(_KernelRows):
         self._slots[samples] = self._used + np.arange(len(samples))
         self._used += len(samples)
 
-    def _in_parts(self, function, count: int) -> list:
+    def _in_parts(self, function: Callable[[slice], Any], count: int) -> list[Any]:
         step = 8 * PANEL_HEIGHT
         parts = [slice(start, start + step) for start in range(0, count, step)]
         if count * self._row_work < TASK_WORK or thread_count() == 1:

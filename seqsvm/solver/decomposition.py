@@ -5,17 +5,16 @@ import numpy as np
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.solver.dual import Dual, Solution
+from seqsvm.solver.newton import is_free, optimise
 from seqsvm.solver.rows import GramRows
 from seqsvm.solver.smo import (
     BETA,
-    DOWN,
     RESIDUAL,
     UP,
     extremes,
     mark_all,
     multiplier,
     new_state,
-    smo,
 )
 
 _WHOLE = 512  # variables that are solved as one block
@@ -46,11 +45,15 @@ def solve(
     while (gap := problem.gap()) >= tol and steps < limit:
         chosen = working.choose(problem.state)
         goal = tol if len(chosen) == problem.size else max(tol / 2, _BLOCK_REDUCTION * gap)
-        taken = problem.improve(chosen, goal, min(limit - steps, _ROUND_WORK // len(chosen)))
+        taken = problem.improve(chosen, goal, min(limit - steps, _round_steps(len(chosen))))
         if not taken:
             break
         steps += taken
     return problem.solution(gap, steps)
+
+
+def _round_steps(size: int) -> int:
+    return min(_ROUND_WORK // size, 2000 + 100 * size)
 
 
 class _Problem:
@@ -61,7 +64,7 @@ class _Problem:
         self.state = dual.feasible_state(start)
         self.beta, self.residual = self.state[BETA, : self.size], self.state[RESIDUAL, : self.size]
         self.groups = range(len(dual.totals))
-        self.may_diverge = dual.ridge is None and dual.upper.max() == np.inf
+        self.may_diverge = dual.upper.max() == np.inf
         if start is not None or any(dual.totals):
             self._account_for(np.arange(self.size), self.beta)
 
@@ -77,11 +80,11 @@ class _Problem:
         Q = self.gram.padded_block(self._samples(chosen))
         if self.dual.ridge is not None:
             Q[range(m), range(m)] += self.dual.ridge[chosen]
-        steps = smo(Q, local, self.dual.epsilon, tol, max_steps)
+        steps = optimise(Q, local, self.dual.epsilon, tol, max_steps)
         changes = local[BETA, :m] - self.beta[chosen]
         self.state[:, chosen] = local[:, :m]
         self._account_for(chosen, changes, known=True)
-        if self.may_diverge:
+        if self.may_diverge and self.beta.any():
             self._stretch(np.abs(Q.diagonal()).max())
         return steps if changes.any() else 0
 
@@ -128,14 +131,20 @@ class _Problem:
 
     def _stretch(self, scale: float) -> None:
         """Without a box, go to the best multiple of b, which soon shows if there is no best."""
-        linear, quadratic = self._terms()
-        if linear > 0 and quadratic <= _NARROWEST_MARGIN * scale * np.abs(self.beta).sum() ** 2:
-            raise UnboundedError("The problem has no solution with C=inf. Give a finite C.")
-        if linear > 2 * quadratic:
+        with np.errstate(over="ignore", invalid="ignore"):
+            linear, quadratic = self._terms()
+            unresolved = _NARROWEST_MARGIN * scale * np.abs(self.beta).sum() ** 2
+        if self.dual.ridge is not None:
+            if not 0 <= quadratic < np.inf:
+                raise UnboundedError(
+                    "A squared loss has no optimum with this kernel, which is indefinite. "
+                    "Lower C, use the default loss, or wrap the kernel in Repaired."
+                )
+        elif not unresolved < quadratic < np.inf:
+            raise UnboundedError("No function fits the samples without error. Give a finite C.")
+        elif linear > 2 * quadratic:
             self.beta *= linear / quadratic
-            self.residual[:] = self.dual.target + (self.residual - self.dual.target) * (
-                linear / quadratic
-            )
+            self.residual += (self.residual - self.dual.target) * (linear / quadratic - 1)
 
 
 class _WorkingSet:
@@ -153,8 +162,7 @@ class _WorkingSet:
             return np.arange(self._n)
         self._grow_if_slow(state)
         taken = np.zeros(state.shape[1], bool)
-        free = (state[UP::2, self._newest] == state[DOWN::2, self._newest]).any(axis=0)
-        kept = self._newest[free][: self._size // 2]
+        kept = self._newest[is_free(state[:, self._newest])][: self._size // 2]
         count = (self._size - len(kept)) // (len(state) - UP)
         for row in range(UP, len(state)):
             order = state[RESIDUAL] + state[row]

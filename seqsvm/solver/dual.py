@@ -1,6 +1,6 @@
 """The one quadratic programme behind every support vector machine, and its solution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -81,3 +81,12 @@ class Solution:
     gap: float = 0.0
     steps: int = 0
     half_spread: float = 0.0
+
+    def scaled(self, factor: float) -> "Solution":
+        """Return the machine whose f is `factor` times this one's."""
+        return replace(
+            self,
+            coefficients=factor * self.coefficients,
+            intercept=factor * self.intercept,
+            squared_norm=factor**2 * self.squared_norm,
+        )

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from seqsvm.core.jit import jit
-from seqsvm.kernels.vector_tiles import aligned_empty, read_only
+from seqsvm.core.simd import aligned_empty
+from seqsvm.kernels.vector_tiles import read_only
 from seqsvm.solver.smo import PADDING
 
 
@@ -34,9 +35,9 @@ class GramRows(ABC):
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return weights @ K[samples] in float64."""
 
-    @abstractmethod
     def subset(self, samples: np.ndarray) -> "GramRows":
         """Return the matrix of some of the samples."""
+        return _Subset(self, samples)
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
         """Return a new float64 `block`, with zeros up to the width that `smo` takes."""
@@ -45,6 +46,18 @@ class GramRows(ABC):
     def dense(self) -> np.ndarray:
         """Return the whole matrix as a new float64 array."""
         return np.array(self.block(np.arange(self.size)), np.float64, copy=None)
+
+
+class _Subset(GramRows):
+    def __init__(self, whole: GramRows, rows: np.ndarray) -> None:
+        self._whole, self._rows = whole, rows
+        self.size, self.block_size = len(rows), whole.block_size
+
+    def block(self, samples: np.ndarray) -> np.ndarray:
+        return self._whole.block(self._rows[samples])
+
+    def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self._whole.product(self._rows[samples], weights)[self._rows]
 
 
 class StoredRows(GramRows):
@@ -64,7 +77,7 @@ class StoredRows(GramRows):
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
         width = len(samples) + -len(samples) % PADDING
-        out = aligned_empty((width, width), np.dtype(np.float64))
+        out = aligned_empty(width**2, np.float64).reshape(width, width)
         _gather(self._matrix, self._rows[samples], out)
         return out
 

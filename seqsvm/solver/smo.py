@@ -77,10 +77,10 @@ def move(state: np.ndarray, i: int, change: float, epsilon: float) -> float:
 
 
 @inline
-def _first_best(values: Lanes, places: Lanes) -> tuple[float, int]:
-    # Ties go to the first variable, whatever the vector width.
+def _last_best(values: Lanes, places: Lanes) -> tuple[float, int]:
+    # Ties go to the last variable, as in LIBSVM, whatever the vector width.
     best = max_lane(values)
-    return best, int(min_lane(where(values == best, places, 2.0**52)))
+    return best, int(max_lane(where(values == best, places, 0)))
 
 
 @inline
@@ -95,10 +95,10 @@ def _update_and_pick(
         residual = multiply_add(load(Q, j * m + k), -fall, residual)
         store(state, RESIDUAL * m + k, residual)
         gain = residual + load(state, (UP + 2 * group) * m + k)
-        places = where(gain > best, here, places)
+        places = where(gain >= best, here, places)
         best = maximum(gain, best)
         here += lanes(Q)
-    return _first_best(best, places)
+    return _last_best(best, places)
 
 
 @inline
@@ -114,10 +114,10 @@ def _pick_partner(
         slope = maximum(gain - cost, 0)
         curvature = multiply_add(load(Q, i * m + k), -2, load(diagonal, k) + own)
         benefit = slope * slope / maximum(curvature, _FLATTEST)
-        places = where(benefit > best, here, places)
+        places = where(benefit >= best, here, places)
         best, gap = maximum(benefit, best), maximum(slope, gap)
         here += lanes(Q)
-    return max_lane(gap), _first_best(best, places)[1]
+    return max_lane(gap), _last_best(best, places)[1]
 
 
 @jit

@@ -1,0 +1,153 @@
+"""Validation of a kernel machine on one Gram matrix, with the answers that refitting gives."""
+
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+from sklearn.base import clone
+
+from seqsvm.core.config import thread_count
+from seqsvm.core.parallel import run
+from seqsvm.core.progress import track
+from seqsvm.kernels.base import SharedGram
+from seqsvm.kernels.foreign import as_matrix, check_gram
+from seqsvm.machines.base import KernelMachine
+from seqsvm.machines.quadratic import QuadraticMachine
+from seqsvm.solver.computed import fits_in_memory, worth_storing
+from seqsvm.solver.rows import StoredRows
+from seqsvm.validation.runner import Fold, FoldRunner, Outcome, outcome_of
+
+_SAMPLES_PER_FOLD = 400  # up to which a whole matrix costs less than the rows that the folds need
+_WARM_SHARE = 0.9  # of the samples, from which a fold gains by starting at the machine of them all
+_DOUBT = 5  # x tol: how far apart the scores of two converged machines may lie
+
+
+class MachineRunner(FoldRunner):
+    """Runs the folds of a `KernelMachine` on a shared Gram matrix, if memory allows one.
+
+    Folds that leave out few samples start from the machine trained on all, where the optimum is
+    unique. A prediction so close that the start could decide it is made again from a cold start.
+    """
+
+    def __init__(self, model: KernelMachine, X: Any, groups: np.ndarray | None) -> None:
+        super().__init__(clone(model), X, groups)
+        self.model._check_parameters()
+        self._kernel = model.make_kernel()
+        self._samples = as_matrix(X) if self._kernel is None else self._kernel.prepare(X)
+        self._n = self._samples.shape[0]
+        self._rows = np.arange(self._n)
+        self._dtype = model.gram_dtype(self._n)
+        self._iterative = isinstance(model, QuadraticMachine)
+        if self._kernel is None:
+            check_gram(self._samples)
+
+    def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
+        y = self.model.check_targets(y, self._n)
+        if not self._shares(len(folds)):
+            return self._refit_each(y, folds)
+        fixed = self._kernel is None or self._shared.fixed
+        nearly_all = all(len(train) >= _WARM_SHARE * self._n for train, _ in folds)
+        if not nearly_all or len(folds) < 5 or (self._iterative and not self._path_independent):
+            return run(lambda fold: self.run_fold(y, *fold), folds, label="Validating")
+        full = copy(self.model).fit_rows(self._matrix(self._rows), y, self._rows)
+        held_out = None
+        if fixed and all(map(self._leaves_one_out, folds)):
+            held_out = self._held_out_scores(full, y)
+
+        def outcome(fold: Fold) -> Outcome:
+            train, test = fold
+            if held_out is None or np.isnan(held_out[test[0], 0]):
+                machine, scores = self._fit_and_score(y, train, test, full)
+            else:
+                machine, scores = full, held_out[test]
+            if self._iterative and machine._is_close_call(scores, _DOUBT * self.model.tol):
+                machine, scores = self._fit_and_score(y, train, test, None)
+            return _outcome(machine, scores)
+
+        if held_out is not None:  # little but Python is left, which threads would slow down
+            return list(map(outcome, folds))
+        return run(outcome, folds, label="Validating")
+
+    def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
+        return _outcome(*self._fit_and_score(y, train, test, None))
+
+    @cached_property
+    def _shared(self) -> SharedGram:
+        assert self._kernel is not None
+        return self._kernel.share(self._samples, self._dtype)
+
+    @cached_property
+    def _path_independent(self) -> bool:
+        """Whether the solver reaches the same machine from any start."""
+        if self.model.max_iter >= 0:
+            return False
+        if self._kernel is not None and self._kernel.semidefinite:
+            return True
+        fixed = self._kernel is None or self._shared.fixed
+        small = fits_in_memory(self._n, np.float64, copies=2)
+        return fixed and small and _is_semidefinite(self._matrix(self._rows))
+
+    def _shares(self, n_folds: int) -> bool:
+        if self._kernel is None:
+            return True
+        many_folds = self._n <= _SAMPLES_PER_FOLD * n_folds
+        useful = many_folds or worth_storing(self._kernel, self._samples, self._dtype)
+        return useful and fits_in_memory(self._n, self._dtype, copies=1 + thread_count())
+
+    def _matrix(self, train: np.ndarray) -> np.ndarray:
+        return self._samples if self._kernel is None else self._shared.fold(train)[1]
+
+    def _refit_each(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
+        """Run one fold at a time, each with all the threads and the whole memory budget."""
+        outcomes = []
+        with track("Validating", len(folds)) as advance:
+            for train, test in folds:
+                machine = copy(self.model).fit(self._samples[train], y[train])
+                outcomes.append(outcome_of(machine, self._samples[test]))
+                advance(1)
+        return outcomes
+
+    def _fit_and_score(
+        self, y: np.ndarray, train: np.ndarray, test: np.ndarray, start: KernelMachine | None
+    ) -> tuple[KernelMachine, np.ndarray]:
+        matrix = self._matrix(train)
+        machine = copy(self.model).fit_rows(matrix, y, train, start=start)
+        return machine, machine._row_scores(matrix, test)
+
+    def _leaves_one_out(self, fold: Fold) -> bool:
+        train, test = fold
+        if len(test) != 1 or len(train) != self._n - 1:
+            return False
+        return bool((train == self._rows[:-1] + (self._rows[:-1] >= test[0])).all())
+
+    def _held_out_scores(self, full: KernelMachine, y: np.ndarray) -> np.ndarray | None:
+        """Return each machine's score of each sample left out, with NaN rows where unknown."""
+        if getattr(full, "class_weight", None) == "balanced":  # the weights differ in each fold
+            return None
+        matrix = self._matrix(self._rows)
+        scores = full._row_scores(matrix, self._rows)
+        for column, task in zip(scores.T, full._tasks(y, np.ones(self._n)), strict=True):
+            left_out = full._leave_one_out(StoredRows(matrix, task.places), task)
+            if left_out is None:
+                return None
+            column[task.places] = left_out
+        scores[np.isnan(scores).any(axis=1)] = np.nan
+        if hasattr(full, "classes_"):  # a class of one sample is missing from that sample's fold
+            _, firsts, counts = np.unique(y, return_index=True, return_counts=True)
+            scores[firsts[counts == 1]] = np.nan
+        return scores
+
+
+def _outcome(machine: KernelMachine, scores: np.ndarray) -> Outcome:
+    decisions = machine._decide(scores) if hasattr(machine, "decision_function") else None
+    return Outcome(machine._predict(scores), getattr(machine, "classes_", None), decisions)
+
+
+def _is_semidefinite(matrix: np.ndarray) -> bool:
+    """Return whether no eigenvalue is more negative than rounding to float32 explains."""
+    shifted = np.array(matrix, np.float64, order="C")
+    shifted.flat[:: len(matrix) + 1] += 1e-7 * len(matrix) ** 0.5 * np.abs(matrix.diagonal()).max()
+    return not lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1]
