@@ -1,0 +1,146 @@
+"""Least-squares machines, whose fit is one linear system (Suykens and Vandewalle 1999)."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from seqsvm.core.checks import check_number
+from seqsvm.core.errors import SeqsvmError
+from seqsvm.machines.base import KernelLike, KernelMachine, Task
+from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
+from seqsvm.machines.regression import KernelRegressor
+from seqsvm.solver.computed import fits_in_memory
+from seqsvm.solver.dual import Solution
+from seqsvm.solver.rows import GramRows
+
+
+class _LeastSquares(KernelMachine):
+    """Solves H a + b = y with sum(a) = 0, where H = K + diag(1 / (C weight))."""
+
+    C: float
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("C", self.C)
+
+    def _fit(
+        self,
+        gram: GramRows,
+        y: np.ndarray,
+        rows: np.ndarray,
+        weights: np.ndarray,
+        start: KernelMachine | None,
+    ) -> Self:
+        tasks = self._tasks(y, weights)
+        if any(len(task.places) < gram.size for task in tasks):
+            return super()._fit(gram, y, rows, weights, start)
+        self._keep(tasks, self._solve_together(gram, tasks), y, rows)
+        return self
+
+    def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
+        return self._solve_together(gram, [task])[0]
+
+    def _solve_together(self, gram: GramRows, tasks: Sequence[Task]) -> list[Solution]:
+        """Return the machines of tasks that differ only in their targets, from one factoring."""
+        ridge = 1 / (self.C * tasks[0].weights)
+        sides = np.array([np.ones(gram.size), *(task.targets for task in tasks)]).T
+        try:
+            factor = linalg.cho_factor(_system(gram, ridge), True, True, check_finite=False)
+            solved = linalg.cho_solve(factor, sides, check_finite=False)
+        except linalg.LinAlgError:  # the kernel is indefinite
+            solved = _solve_indefinite(gram, ridge, sides)
+        solutions = []
+        for task, column in zip(tasks, solved.T[1:], strict=True):
+            intercept = column.sum() / solved[:, 0].sum()
+            a = column - intercept * solved[:, 0]
+            fit = a @ task.targets
+            solutions.append(Solution(a, intercept, fit / 2, fit - ridge @ a**2, steps=1))
+        return solutions
+
+    def _leave_one_out(self, gram: GramRows, task: Task) -> np.ndarray:
+        """Return y_i - a_i / B_ii, where a = B y (Cawley and Talbot 2004)."""
+        inverse = np.linalg.inv(_system(gram, 1 / (self.C * task.weights)))
+        sums = inverse.sum(axis=0)
+        a = inverse @ task.targets - sums * (sums @ task.targets) / sums.sum()
+        return task.targets - a / (inverse.diagonal() - sums**2 / sums.sum())
+
+
+def _system(gram: GramRows, ridge: np.ndarray) -> np.ndarray:
+    """Return H in the order in which LAPACK can overwrite it."""
+    if not fits_in_memory(gram.size, np.float64):
+        raise SeqsvmError(
+            f"A least-squares machine on {gram.size:,} samples needs {8 * gram.size**2 / 1e6:,.0f} "
+            "MB, which is over the memory budget. Raise it, or use SVC or SVR."
+        )
+    matrix = gram.dense()
+    matrix.flat[:: gram.size + 1] += ridge
+    return matrix.T
+
+
+def _solve_indefinite(gram: GramRows, ridge: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    try:
+        return np.linalg.solve(_system(gram, ridge), sides)
+    except linalg.LinAlgError:
+        raise SeqsvmError("K + 1 / C is singular, so there is no solution. Lower C.") from None
+
+
+class LSSVC(_LeastSquares, KernelClassifier):
+    """The least-squares classifier, which keeps every sample and has exact, cheap leave-one-out.
+
+    It minimises 1/2 |w|^2 + C/2 sum_i weight_i (y_i - f(x_i))^2 for y = -1 and +1. `KernelMachine`
+    and `KernelClassifier` describe the other parameters, and the attributes.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of an error: 1 / C is added to the diagonal.
+    """
+
+    def __init__(
+        self,
+        kernel: KernelLike = "rbf",
+        C: float = 1.0,
+        multiclass: str = "ovr",
+        *,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        class_weight: ClassWeight = None,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.multiclass = multiclass
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.class_weight = class_weight
+
+
+class LSSVR(_LeastSquares, KernelRegressor):
+    """Kernel ridge regression with a free intercept, and exact, cheap leave-one-out.
+
+    It minimises 1/2 |w|^2 + C/2 sum_i weight_i (y_i - f(x_i))^2. `KernelMachine` describes the
+    other parameters, and the attributes.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of an error: 1 / C is added to the diagonal.
+    """
+
+    def __init__(
+        self,
+        kernel: KernelLike = "rbf",
+        C: float = 1.0,
+        *,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0

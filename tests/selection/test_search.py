@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import svm
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
+
+import seqsvm
+from seqsvm import SVC, SVR, KernelSearch, SeqsvmError, evaluate
+from seqsvm.kernels import Spectrum
+from seqsvm.selection.path import out_of_fold_scores
+
+LABELS = np.arange(90) % 3
+X = np.random.default_rng(0).normal(size=(90, 4)) + 1.5 * np.eye(4)[LABELS]
+FOLDS = KFold(3, shuffle=True, random_state=0)
+GRID = [{"C": [10, 0.1, 1], "gamma": ["scale", 2.0]}, {"kernel": ["linear"], "C": [0.5, 2]}]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "y", "scoring"),
+    [
+        (SVC(multiclass="ovo", tol=1e-7), svm.SVC(tol=1e-7), LABELS, None),
+        (SVC(tol=1e-7), svm.SVC(tol=1e-7), np.where(LABELS, "a", "b"), "roc_auc"),
+        (SVR(tol=1e-7), svm.SVR(tol=1e-7), np.sin(X[:, 0]), None),
+    ],
+)
+def test_the_search_answers_as_grid_search_does(ours, theirs, y, scoring):
+    found = KernelSearch(ours, GRID, cv=FOLDS, scoring=scoring).fit(X, y)
+    expected = GridSearchCV(theirs, GRID, cv=FOLDS, scoring=scoring).fit(X, y)
+    for key in ("split1_test_score", "mean_test_score", "std_test_score", "rank_test_score"):
+        assert_allclose(found.cv_results_[key], expected.cv_results_[key], atol=1e-4)
+    assert found.best_params_ == expected.best_params_
+    assert found.score(X, y) == pytest.approx(expected.score(X, y), abs=1e-4)
+
+
+def test_nesting_with_groups_equals_a_search_in_each_training_set():
+    groups, y = np.arange(90) // 4, LABELS > 0
+    search = KernelSearch(SVC(tol=1e-7), GRID, cv=GroupKFold(3))
+    result = evaluate(search, X, y, GroupKFold(2), groups)
+    for fold, (train, test) in enumerate(GroupKFold(2).split(X, y, groups)):
+        expected = GridSearchCV(svm.SVC(tol=1e-7), GRID, cv=GroupKFold(3))
+        expected.fit(X[train], y[train], groups=groups[train])
+        found = result.predictions["score"].iloc[test]
+        assert_allclose(found, expected.decision_function(X[test]), atol=1e-4)
+        assert result.tables["chosen"]["C"][fold] == expected.best_params_["C"]
+
+
+def test_one_matrix_serves_all_folds_costs_and_permutations():
+    calls = []
+
+    def counted(A, B):
+        calls.append(len(A))
+        return rbf_kernel(A, B)
+
+    evaluate(KernelSearch(SVC(counted), {"C": [1, 2]}, cv=2), X, LABELS, 2, permutations=2)
+    assert calls == [90]
+
+
+def test_a_search_over_sequence_kernels_can_be_saved(tmp_path):
+    sequences, y = ["ACAC", "CACA", "ACACAC", "AACC", "CCAA", "AAACCC"] * 2, list("xxxyyy") * 2
+    search = KernelSearch(SVC(Spectrum()), {"kernel__k": [1, 2], "C": np.array([1, 10])}, cv=2)
+    seqsvm.save(search.fit(iter(sequences), y), tmp_path / "model")
+    loaded = seqsvm.load(tmp_path / "model")
+    assert loaded.best_params_["kernel__k"] == 2
+    assert loaded.predict(["CACAC", "CCCAAA"]).tolist() == ["x", "y"]
+
+
+def test_the_best_machine_checks_feature_names():
+    table = pd.DataFrame(X, columns=list("abcd"))
+    search = KernelSearch(SVC(), {"C": [1]}).fit(table, LABELS)
+    with pytest.raises(ValueError, match="feature names"):
+        search.predict(table[list("dcba")])
+
+
+def test_out_of_fold_scores_equal_refitting():
+    gram, y, Cs = rbf_kernel(X), LABELS > 0, [10, 0.1, 1]
+    found = out_of_fold_scores(SVC(tol=1e-7), gram, y, list(FOLDS.split(X)), Cs)
+    for C, scores in zip(Cs, found, strict=True):
+        peer = svm.SVC(kernel="precomputed", C=C, tol=1e-7)
+        expected = cross_val_predict(peer, gram, y, cv=FOLDS, method="decision_function")
+        assert_allclose(scores, expected, atol=1e-4)
+
+
+def test_out_of_fold_scores_mark_what_a_fold_could_not_learn():
+    folds = [(np.flatnonzero(LABELS > 0), np.array([0])), (np.array([0, 3]), np.array([1]))]
+    (scores,) = out_of_fold_scores(SVC(), rbf_kernel(X), LABELS, folds, [1])
+    assert_array_equal(np.isneginf(scores[0]), [True, False, False])
+    assert np.isnan(scores[1:]).all()
+
+
+def test_searches_that_cannot_be_made_are_refused():
+    with pytest.raises(SeqsvmError, match="use GridSearchCV"):
+        KernelSearch(svm.SVC(), GRID).fit(X, LABELS)
+    with pytest.raises(SeqsvmError, match="No fold"):
+        KernelSearch(SVR(), {"C": [1]}, cv="loo").fit(X[:9], X[:9, 0])
+    with seqsvm.config(memory="20KB"), pytest.raises(SeqsvmError, match="memory budget"):
+        KernelSearch(SVC(), GRID).fit(X, LABELS)
