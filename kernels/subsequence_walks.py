@@ -1,0 +1,187 @@
+"""The two ways to compute the subsequence kernel: by listing features, and pair by pair.
+
+Both leave out the factor decay^k of every subsequence, so a weight is decay^(letters skipped).
+Weights that only decay would sink into denormal numbers, which are very slow. So negligible ones
+are dropped, or, where that is cheaper, held up by a floor that is dropped at the end.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqsvm.core.jit import inline, jit
+from seqsvm.core.simd import (
+    aligned_empty,
+    doubled,
+    lane_count,
+    lanes,
+    load,
+    load_as,
+    multiply_add,
+    store,
+    where,
+)
+from seqsvm.kernels.alignment.lanes import first_wanted, interleave
+from seqsvm.kernels.alphabets import Encoded
+
+PAIRS_AT_ONCE = 2 * lane_count(np.float64)
+
+_FLOOR = 1e-280
+_NEGLIGIBLE = 1e-140  # so that the product of two features is not denormal either
+
+
+@dataclass(frozen=True)
+class Walks:
+    """The subsequences of `k` standard letters, which lose `decay` for each letter they skip."""
+
+    k: int
+    decay: float
+
+    def features(self, X: Encoded) -> np.ndarray:
+        """Return each sequence's weight for every possible subsequence."""
+        n_letters = max(X.alphabet.n_standard, 1)
+        sizes = n_letters ** np.arange(self.k)
+        starts = np.append(0, np.cumsum(sizes + PAIRS_AT_ONCE))  # room for a vector after each
+        size = n_letters**self.k
+        out = np.zeros(len(X) * size + PAIRS_AT_ONCE)
+        prefixes = np.empty(starts[-1])
+        _list(X.codes, X.offsets, n_letters, self.decay, sizes, starts, prefixes, out)
+        return out[:-PAIRS_AT_ONCE].reshape(len(X), size)
+
+    def between(self, X: Encoded, Y: Encoded, wanted: np.ndarray) -> np.ndarray:
+        """Return the `wanted` values of `X` against `Y`, which is sorted longest first."""
+        out = np.zeros(wanted.shape)
+        space = self._space(X, Y)
+        _between(_letters(X), X.offsets, _letters(Y), Y.offsets, wanted, self.decay, *space, out)
+        return out
+
+    def own(self, X: Encoded) -> np.ndarray:
+        """Return the values of at most `PAIRS_AT_ONCE` sequences against themselves."""
+        _, targets, levels, totals = self._space(X, X)
+        _own(_letters(X), X.offsets, self.decay, targets, levels, totals)
+        return totals[: len(X)]
+
+    def _space(self, X: Encoded, Y: Encoded) -> list[np.ndarray]:
+        """Return room for the queries, the targets, the levels and the totals of one walk."""
+        height, width = (int(side.lengths.max(initial=0)) for side in (X, Y))
+        shapes = [(height,), (width,), (min(self.k, height + 1), width + 1), ()]
+        return [
+            aligned_empty(int(np.prod(shape)) * PAIRS_AT_ONCE, float).reshape(*shape, PAIRS_AT_ONCE)
+            for shape in shapes
+        ]
+
+
+def _letters(X: Encoded) -> np.ndarray:
+    """Return the codes as floats, with NaN, which equals nothing, for an ambiguous letter."""
+    return np.where(X.codes < X.alphabet.n_standard, X.codes, np.nan)
+
+
+@jit
+def _list(
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    n_letters: int,
+    decay: float,
+    sizes: np.ndarray,
+    starts: np.ndarray,
+    prefixes: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Extend, at each residue, the weights of all the shorter subsequences that end before it.
+
+    Those of p letters are `sizes[p]` values from `prefixes[starts[p]]`, ordered by last letter.
+    """
+    k, size = len(sizes), sizes[-1] * n_letters
+    for i in range(len(offsets) - 1):
+        for place in range(len(prefixes)):
+            prefixes[place] = place == 0
+        for code in codes[offsets[i] : offsets[i + 1]]:
+            for p in range(k - 1, -1, -1):
+                if code < n_letters and p == k - 1:
+                    _add(prefixes, starts[p], sizes[p], out, i * size + code * sizes[p])
+                elif code < n_letters:
+                    _add(prefixes, starts[p], sizes[p], prefixes, starts[p + 1] + code * sizes[p])
+                if p:
+                    for place in range(starts[p], starts[p] + sizes[p], lanes(out)):
+                        weights = load(prefixes, place)
+                        store(prefixes, place, where(weights > _NEGLIGIBLE, weights * decay, 0))
+
+
+@inline
+def _add(source: np.ndarray, start: int, count: int, target: np.ndarray, place: int) -> None:
+    """Add whole vectors: `source` holds zeros after its `count` values."""
+    for step in range(0, count, lanes(source)):
+        store(target, place + step, load(target, place + step) + load(source, start + step))
+
+
+@jit
+def _between(
+    x: np.ndarray,
+    x_offsets: np.ndarray,
+    y: np.ndarray,
+    y_offsets: np.ndarray,
+    wanted: np.ndarray,
+    decay: float,
+    queries: np.ndarray,
+    targets: np.ndarray,
+    levels: np.ndarray,
+    totals: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for first in range(0, out.shape[1], PAIRS_AT_ONCE):
+        interleave(y, y_offsets, first, np.nan, targets[: y_offsets[first + 1] - y_offsets[first]])
+        for i in range(len(out)):
+            longest = first_wanted(wanted[i], first, PAIRS_AT_ONCE)
+            if longest < 0:
+                continue
+            query = x[x_offsets[i] : x_offsets[i + 1]]
+            for position in range(len(query)):
+                store(queries, position * PAIRS_AT_ONCE, doubled(x) + query[position])
+            width = y_offsets[longest + 1] - y_offsets[longest]
+            _walk(queries[: len(query)], targets[:width], decay, levels, totals)
+            for lane in range(min(PAIRS_AT_ONCE, out.shape[1] - first)):
+                out[i, first + lane] = totals[lane]
+
+
+@jit
+def _own(
+    x: np.ndarray,
+    offsets: np.ndarray,
+    decay: float,
+    targets: np.ndarray,
+    levels: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    interleave(x, offsets, 0, np.nan, targets)
+    _walk(targets, targets, decay, levels, totals)
+
+
+@jit
+def _walk(
+    queries: np.ndarray, targets: np.ndarray, decay: float, levels: np.ndarray, totals: np.ndarray
+) -> None:
+    """Run the recurrence of Lodhi et al. (2002) on one pair in each lane.
+
+    `levels[p, j]` sums the common subsequences of p letters in the query so far and the first j
+    letters of the target, decayed up to those two ends: their K'. `along` is their K''.
+    """
+    zero, step = doubled(totals), PAIRS_AT_ONCE
+    k, stride, end = len(levels), levels.shape[1] * step, len(targets) * step
+    for p in range(k):
+        for j in range(0, end + step, step):
+            store(levels, p * stride + j, zero + (0.0 if p else 1.0))
+    total = zero
+    for i in range(len(queries)):
+        letter = load_as(zero, queries, i * step)
+        for j in range(0, end, step):
+            equal = load_as(zero, targets, j) == letter
+            total += where(equal, load_as(zero, levels, (k - 1) * stride + j), 0)
+        for p in range(k - 1, 0, -1):
+            along = zero
+            for j in range(0, end, step):
+                equal = load_as(zero, targets, j) == letter
+                shorter = load_as(zero, levels, (p - 1) * stride + j)
+                along = multiply_add(along, decay, where(equal, shorter, _FLOOR))
+                place = p * stride + j + step
+                store(levels, place, multiply_add(load_as(zero, levels, place), decay, along))
+    store(totals, 0, where(total < _NEGLIGIBLE, 0, total))
