@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, check_consistent_length, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.inputs import check_weights
 from seqsvm.selection.grid import Grid
-from seqsvm.validation.inputs import collect, per_sample
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome, outcome_of
 
 ParameterValues = Mapping[str, Sequence[Any]]
@@ -63,10 +62,9 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search, keeping each of `groups` in one fold, and refit the best candidate."""
-        X, ids = collect(X) if groups is not None else (X, None)
-        groups = None if groups is None else per_sample("groups", groups, X, ids)
-        grid = self._grid(X, groups)
+        grid = self._grid(X, None if groups is None else np.asarray(groups))
         y = self.estimator.check_targets(y, grid.n_samples)
+        check_consistent_length(y, groups)
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
         (choice,) = grid.choose(y, [(np.arange(len(y)), np.arange(0))], weights)
         self.best_index_, self.best_params_ = choice.index, grid.candidates[choice.index]

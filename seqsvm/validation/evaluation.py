@@ -257,7 +257,7 @@ def _test_set(
     X: Any, y: Any, classes: np.ndarray | None
 ) -> tuple[Any, np.ndarray, pd.Index | None]:
     X, ids = collect(X)
-    y = per_sample("The test set's y", y, X, ids)
+    y = per_sample("y_test", y, X, ids)
     if classes is not None and not set(classes.tolist()) & set(y.tolist()):
         raise SeqsvmError(
             f"The test labels ({np.unique(y)[:5].tolist()}) match none of the training labels "

@@ -54,10 +54,13 @@ def per_sample(name: str, values: Any, X: Any, ids: pd.Index | None) -> np.ndarr
 
 
 def _join(name: str, values: Any, ids: pd.Index) -> Any:
+    counted = _counts_rows(ids) or _counts_rows(values.index)
+    if ids.dtype != values.index.dtype:  # a table reads the id "101" as a number
+        ids, values = ids.map(str), values.set_axis(values.index.map(str))
     index = values.index
     if index.equals(ids) or not ids.isin(index).any():
         return values
-    if not _counts_rows(ids) and not _counts_rows(index):
+    if not counted:
         if index.is_unique and ids.isin(index).all():
             return values.loc[ids]
     elif not (ids.isin(index).all() and index.isin(ids).all()):

@@ -121,6 +121,13 @@ def test_records_keep_their_ids_and_labels_are_joined_by_them(form):
     assert result.predictions.index.tolist() == [record.id for record in records]
 
 
+def test_ids_that_a_table_read_as_numbers_are_still_joined():
+    X, y = blobs()
+    numbers = np.arange(100, 160)
+    result = evaluate(SVC(), pd.DataFrame(X, numbers.astype(str)), pd.Series(y, numbers)[::-1])
+    assert_array_equal(result.predictions["truth"], y)
+
+
 def test_labels_that_cannot_be_matched_to_ids_are_refused():
     X, y = blobs()
     with pytest.raises(SeqsvmError, match="another order"):
