@@ -25,6 +25,10 @@ class KmerKernel(StringKernel):
 
     reverse_complement: bool
 
+    @property
+    def explicit(self) -> bool:
+        return True
+
     @abstractmethod
     def _weights(self) -> Weights:
         """Check the subclass's parameters, and return the weight of each Hamming distance."""

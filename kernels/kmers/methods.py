@@ -12,10 +12,7 @@ from seqsvm.kernels.tiles import Tiling
 def quickest_tiling(X: Windows, Y: Windows, weights: Weights) -> Tiling:
     """Return how to compute the matrix of `X` against `Y`."""
     tilings = (method.tiling() for method in _methods(X, Y, weights))
-    return min(
-        tilings,
-        key=lambda tiling: float(tiling.sizes[0].sum()) * tiling.sizes[1].sum() / tiling.speed,
-    )
+    return min(tilings, key=lambda tiling: tiling.seconds)
 
 
 def paired_values(X: Windows, Y: Windows, weights: Weights) -> np.ndarray:

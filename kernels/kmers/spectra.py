@@ -4,29 +4,30 @@ The work grows with the number of subsets and of equal words, so this suits larg
 mismatches and long sequences.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from seqsvm.core.config import memory_budget
 from seqsvm.core.jit import jit
-from seqsvm.core.parallel import run
 from seqsvm.core.progress import track
-from seqsvm.kernels.kmers.indexes import Counts, Postings
+from seqsvm.kernels.kmers.products import STRIP, Product
 from seqsvm.kernels.kmers.weights import Weights
 from seqsvm.kernels.kmers.windows import Windows, batches
 from seqsvm.kernels.kmers.words import lists_every_word, vocabulary_of
-from seqsvm.kernels.tiles import Pair, Tiling, _mirror
+from seqsvm.kernels.tiles import Pair, Tiling, mirror
 
 # Rough seconds on one core.
 _PER_SUBSET = 5e-5
 _PER_LISTED_WINDOW, _PER_HASHED_WINDOW = 1.5e-9, 8e-9
 _PER_VALUE = 1e-9
-_PER_LIST, _PER_POSTING, _PER_PRODUCT = 4e-9, 4.5e-10, 1.2e-11
+_PER_LIST, _PER_POSTING = 8e-9, 5e-10
+_PER_STRIP, _PER_PRODUCT = 7e-10, 1.2e-11
 
 _INDEX_BYTES = 64  # for each residue, at most
+_MOST_STRIP_WORDS = 2**14  # so that a strip's counts stay in cache
 _WIDEST_PANEL = 2**13  # columns, so that a row's sums stay in cache
 
 
@@ -42,7 +43,7 @@ class Spectra:
         """Return how to compute the matrix."""
         X, Y = self.X, self.Y
         seconds = sum(
-            count * (reading_seconds(Y, size, X.n_residues) + min(self._product_seconds(size)))
+            count * (reading_seconds(Y, size, X.n_residues) + self._quickest_product(size)[0])
             + count * _PER_VALUE * len(X) * len(Y)
             for size, count in self.weights.n_subsets.items()
         )
@@ -74,28 +75,36 @@ class Spectra:
         residues = max(2**18, out.nbytes / 4 / _INDEX_BYTES, self.Y.n_residues / 8)
         residues = min(residues, memory_budget() / _INDEX_BYTES)
         panels = batches(self.Y.offsets, residues, _WIDEST_PANEL)
+        quickest = {size: self._quickest_product(size)[1] for size in self.weights.by_size}
         with track("Kernel matrix", len(panels) * sum(self.weights.n_subsets.values())) as advance:
             for columns in panels:
                 Y = self.Y[columns]
                 X = self.X[0 : columns.stop] if upper else self.X
-                parts = [(rows, X[rows]) for rows in batches(X.offsets, 2**16, 256)]
+                diagonal = -columns.start if upper else -len(X)
                 for positions, weight in self.weights.subsets():
-                    by_postings, by_counts = self._product_seconds(len(positions))
-                    kind = Counts if by_counts < by_postings else Postings
-                    index = kind(Y, vocabulary_of(Y, positions))
-                    factors = weight * scales[0], scales[1][columns]
-                    run(partial(_add_rows, index, out, columns, factors, upper), parts)
+                    target = out, columns.start, diagonal, weight * scales[0][: len(X)]
+                    product = Product(
+                        X, Y, vocabulary_of(Y, positions), *target, scales[1][columns]
+                    )
+                    quickest[len(positions)](product)
                     advance(1)
 
-    def _product_seconds(self, size: int) -> tuple[float, float]:
-        """Estimate one spectrum's product by posting lists, and by dense counts."""
-        X, Y = self.X, self.Y
+    def _quickest_product(self, size: int) -> tuple[float, Callable[[Product], None]]:
+        """Return the least estimated seconds for a spectrum of `size`, and the way to it."""
+        X, Y, n_words = self.X, self.Y, self.Y.n_letters**size
         chance = (1.2 / Y.n_letters) ** size  # some letters are commoner than others
         found = min(Y.n_residues * chance, len(Y))
-        postings = X.n_residues * (_PER_LIST * min(found, 1) + _PER_POSTING * found)
-        if not lists_every_word(Y, size) or Y.n_letters**size * len(Y) > 32 * Y.n_residues:
-            return postings, np.inf
-        return postings, _PER_PRODUCT * Y.n_letters**size * (len(X) + 32) * (len(Y) + 32)
+        seconds = {
+            Product.add_by_postings: X.n_residues
+            * (_PER_LIST * min(found, 1) + _PER_POSTING * found)
+        }
+        if n_words <= _MOST_STRIP_WORDS:
+            strips = -(-len(Y) // STRIP) + Y.n_residues * chance / STRIP / 64  # full ones repeat
+            seconds[Product.add_by_strips] = _PER_STRIP * strips * (X.n_residues + n_words)
+        if n_words * len(Y) <= 4 * Y.n_residues:
+            seconds[Product.add_by_blas] = _PER_PRODUCT * n_words * (len(X) + 32) * (len(Y) + 32)
+        way = min(seconds, key=seconds.__getitem__)
+        return seconds[way], way
 
 
 class _InPlace(Tiling):
@@ -112,7 +121,7 @@ class _InPlace(Tiling):
             scales = scales or (np.ones(n_rows), np.ones(n_columns))
             self.compute.add_to(out, scales, upper=symmetric)
         if symmetric:
-            _mirror(out, np.arange(n_rows), 0, n_rows)
+            mirror(out, np.arange(n_rows))
         return out
 
 
@@ -120,19 +129,6 @@ def reading_seconds(Y: Windows, size: int, n_windows: int) -> float:
     """Estimate the time to number the words of `size` letters in `Y`, and `n_windows` more."""
     per_window = _PER_LISTED_WINDOW if lists_every_word(Y, size) else _PER_HASHED_WINDOW
     return _PER_SUBSET + per_window * (Y.n_residues + n_windows)
-
-
-def _add_rows(
-    index: Postings | Counts,
-    out: np.ndarray,
-    columns: slice,
-    scales: Pair,
-    upper: bool,
-    part: tuple[slice, Windows],
-) -> None:
-    rows, X = part
-    diagonal = rows.start - columns.start if upper else -len(X)
-    index.add(X, out[rows], columns.start, diagonal, (scales[0][rows], scales[1]))
 
 
 @jit

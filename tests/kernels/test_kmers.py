@@ -12,8 +12,9 @@ from sklearn.base import clone
 from seqsvm import config
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels import GappedKmer, Mismatch, Spectrum
-from seqsvm.kernels.kmers import folded, methods, spectra, tables
+from seqsvm.kernels.kmers import folded, methods, tables
 from seqsvm.kernels.kmers.comparisons import Comparisons
+from seqsvm.kernels.kmers.products import Product
 from seqsvm.kernels.kmers.spectra import Spectra
 
 LETTERS = {"protein": "ACDEFGHIKLMNPQRSTVWY", "dna": "ACGT", "text": "abA é*-"}
@@ -116,13 +117,31 @@ def test_comparisons_match_brute_force(kernel, monkeypatch):
     check_against_brute_force(kernel)
 
 
-@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize("way", ["postings", "strips", "blas"])
 @pytest.mark.parametrize("kernel", FEW_SUBSETS, ids=repr)
-def test_spectra_match_brute_force(kernel, dense, monkeypatch):
+def test_spectra_match_brute_force(kernel, way, monkeypatch):
     monkeypatch.setattr(methods, "_methods", lambda *problem: [Spectra(*problem)])
-    monkeypatch.setattr(spectra, "_PER_PRODUCT", 0 if dense else np.inf)
+    add = getattr(Product, f"add_by_{way}")
+    monkeypatch.setattr(Spectra, "_quickest_product", lambda *_: (0, add))
     with config(memory=4000):  # several panels of columns
         check_against_brute_force(kernel)
+
+
+@pytest.mark.parametrize("way", ["postings", "strips", "blas"])
+def test_spectra_of_many_repetitive_sequences(way, monkeypatch):
+    add = getattr(Product, f"add_by_{way}")
+    monkeypatch.setattr(Spectra, "_quickest_product", lambda *_: (0, add))
+    rng = np.random.default_rng(0)
+    X = ["".join(rng.choice(list("AAAACGN"), n)) for n in rng.integers(40, size=300)]
+    X[70], X[200] = "A" * 9001, "AC" * 700 + "A" * 5003
+    kernel = raw(Spectrum(2), "dna")
+    expected = naive(kernel, X, X)
+    with config(n_jobs=3, memory=64 * 12_000):
+        assert_array_equal(kernel(X), expected)
+        assert_array_equal(kernel(X[:80], X), expected[:80])
+        single = kernel.fit(X).gram(kernel.prepare(X), dtype=np.float32)
+    assert single.dtype == np.float32
+    assert_allclose(single, expected, rtol=1e-6)
 
 
 def test_gapped_kmers_count_agreeing_subsets_of_positions():
