@@ -28,10 +28,10 @@ def _scaled_vantveer(data: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.ascontiguousarray(scale(X.fillna(X.mean()).fillna(0))), y.to_numpy(str)
 
 
-def _scikit_learn_fold(X: np.ndarray, y: np.ndarray, held_out: int) -> float:
+def _scikit_learn_fold(X: np.ndarray, y: np.ndarray, held_out: int, tol: float) -> float:
     train, kept = np.arange(len(y)) != held_out, np.arange(X.shape[1])
     while True:
-        machine = svm.SVC(kernel="linear").fit(X[train][:, kept], y[train])
+        machine = svm.SVC(kernel="linear", tol=tol).fit(X[train][:, kept], y[train])
         if len(kept) == 16:
             return machine.decision_function(X[[held_out]][:, kept])[0]
         dropped = min(max(1, len(kept) // 10), len(kept) - 16)
@@ -45,13 +45,15 @@ def elimination(data: Path) -> Iterator[Row]:
     with cores(1):
         evaluate(model, X[:, :50], y, cv=2)
         ours, result = timed(lambda: evaluate(model, X, y, cv="loo"))
-        theirs, scores = timed(lambda: [_scikit_learn_fold(X, y, row) for row in folds], repeats=1)
+        theirs, _ = timed(lambda: [_scikit_learn_fold(X, y, row, 1e-3) for row in folds], repeats=1)
     theirs *= len(y) / len(folds)
-    same = np.sum(np.sign(scores) == np.sign(result.predictions["score"].to_numpy()[folds]))
+    # At its default tolerance scikit-learn's own result depends on the order of the samples.
+    exact = [_scikit_learn_fold(X, y, row, 1e-8) for row in folds]
+    assert_allclose(result.predictions["score"].iloc[folds], exact, atol=0.01)
     yield (
         "leave-one-out RFE to 16 features, 78 x 24,481",
         duration(ours),
-        f"scikit-learn {duration(theirs)}, from {len(folds)} folds; {same} predictions the same",
+        f"scikit-learn {duration(theirs)}, from {len(folds)} folds",
         f"{theirs / ours:.0f}x",
     )
     few = X[:, :2000]

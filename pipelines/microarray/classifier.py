@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.pipelines.microarray import guards
-from seqsvm.pipelines.microarray.cohort import as_table, read_cohort, split_columns
+from seqsvm.pipelines.microarray.cohort import as_table, read_cohort, read_training_set
 from seqsvm.pipelines.microarray.covariates import encode, new_categories, term_names
 from seqsvm.pipelines.microarray.linear import LinearModel, flattened, winners
 from seqsvm.pipelines.microarray.steps import Steps
@@ -131,23 +131,20 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         from seqsvm.pipelines.microarray.training import Training  # prediction needs no solver
 
         table = as_table(X)
-        probes, covariates = split_columns(table, self.covariates)
-        cohort = read_cohort(table, probes, covariates)
+        probes, cohort = read_training_set(table, self.covariates)
         y = per_sample("y", y, table, table.index)
         check_classification_targets(y)
         groups = None if groups is None else per_sample("groups", groups, table, table.index)
-        gaps = np.isnan(cohort.values).any(axis=0)
-        training = Training(self, cohort, np.arange(len(table)), y, groups, gaps)
+        training = Training(self, cohort, np.arange(len(y)), y, groups, cohort.gaps())
         for note in training.steps.describe(training.usable):
             logger.info(note)
-        model = training.combine(training.path(self.selection))
-        self.classes_, self.n_probes_ = training.classes, training.counts
-        self.calibration_, self.covariates_ = training.calibration(), training.coding
+        model, self.n_probes_, self.calibration_ = training.finish(training.path(self.selection))
+        self.classes_, self.covariates_ = training.classes, training.coding
         self.coef_ = np.hstack([model.probe_weights, model.term_weights])
         self.intercept_ = model.intercept
         self._freeze_input(training, model, cohort.values, probes)
         self.n_features_in_, self.by_name_ = table.shape[1], isinstance(X, pd.DataFrame)
-        self.positions_ = table.columns.get_indexer([*self.probes_.index, *covariates])
+        self.positions_ = table.columns.get_indexer([*self.probes_.index, *self.covariates_])
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -193,8 +190,9 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         self, training: "Training", model: LinearModel, values: np.ndarray, probes: pd.Index
     ) -> None:
         """Keep the preprocessing of only those probes that new samples need."""
-        steps, normalized = training.steps, training.steps.normalize(values)
-        neighbors = steps.imputer.find_neighbors(normalized, model.probes)
+        steps, neighbors = training.steps, model.probes[:0]
+        if self.impute == "neighbors":  # so far, only probes with gaps in training have them
+            neighbors = steps.imputer.find_neighbors(steps.normalize(values.copy()), model.probes)
         usable = np.flatnonzero(training.usable)
         landmarks = usable[:: max(1, len(usable) // guards.LANDMARKS)]
         read = np.unique(np.concatenate([model.probes, neighbors, landmarks]))
@@ -202,7 +200,7 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         steps, selected = steps.restricted(read), np.isin(read, model.probes)
         self.steps_ = steps._asdict()
         self.probes_ = gene_symbols(self.genes, probes[read]).to_frame().assign(selected=selected)
-        self.limits_ = guards.learn_limits(normalized[:, read], steps.scaler, selected)
+        self.limits_ = guards.learn_limits(values[:, read], steps, selected)
 
     def _standardized(self, X: Any) -> pd.DataFrame:
         """Check and preprocess new samples, and return the values that `coef_` applies to."""
@@ -214,12 +212,11 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         if steps.quantile:  # a rank depends on every probe
             guards.check_probes(table, self.probes_.index, np.ones(len(selected)))
         cohort = read_cohort(table, self.probes_.index, list(self.covariates_))
-        normalized = steps.normalize(cohort.values)
-        guards.check_gaps(self.limits_, normalized, selected, table.index)
-        guards.check_scale(self.limits_, normalized, steps, table.index)
+        guards.check_gaps(self.limits_, cohort.values, selected, table.index)
+        guards.check_scale(self.limits_, cohort.values, steps, table.index)
         if new := new_categories(self.covariates_, cohort.covariates):
             logger.warning(f"No training sample had {preview(new)}, which counts as missing.")
-        probes = steps.standardize(normalized)[:, selected]
+        probes = steps.standardize(steps.normalize(cohort.values))[:, selected]
         terms = encode(self.covariates_, cohort.covariates, len(table))
         return pd.DataFrame(np.hstack([probes, terms]), table.index, self._terms())
 

@@ -21,7 +21,7 @@ class Cohort:
     values
         The samples x probes measurements, in float64, with NaN where one is missing.
     covariates
-        The clinical columns by name, each of floats or of text.
+        The clinical columns by name. In a training set, each is of floats or of text.
     """
 
     values: np.ndarray
@@ -31,6 +31,10 @@ class Cohort:
         """Return a copy of some samples."""
         covariates = {name: column[rows] for name, column in self.covariates.items()}
         return Cohort(self.values.take(rows, axis=0), covariates)
+
+    def gaps(self) -> np.ndarray:
+        """Return the mask of the probes that some sample lacks."""
+        return np.isnan(self.values).any(axis=0)
 
 
 def as_table(X: Any) -> pd.DataFrame:
@@ -54,8 +58,8 @@ def as_table(X: Any) -> pd.DataFrame:
     return X if names.dtype == X.columns.dtype else X.set_axis(names, axis=1)
 
 
-def split_columns(table: pd.DataFrame, covariates: Any) -> tuple[pd.Index, list[str]]:
-    """Return the names of the probes in `table`, and those of the `covariates`."""
+def read_training_set(table: pd.DataFrame, covariates: Any) -> tuple[pd.Index, Cohort]:
+    """Return the probes of `table`, which are all columns but the `covariates`, and its samples."""
     given = [] if covariates is None else np.atleast_1d(covariates)
     names = list(dict.fromkeys(map(str, given)))
     for name in names:
@@ -63,13 +67,21 @@ def split_columns(table: pd.DataFrame, covariates: Any) -> tuple[pd.Index, list[
             raise unknown_name("covariate column", name, table.columns[::-1])
     if len(names) == table.shape[1]:
         raise SeqsvmError("Every column is a covariate, which leaves no probes.")
-    return table.columns.drop(names) if names else table.columns, names
+    probes = table.columns.drop(names) if names else table.columns
+    return probes, Cohort(
+        _measurements(table, probes), {name: typed(table[name]) for name in names}
+    )
 
 
 def read_cohort(table: pd.DataFrame, probes: pd.Index, covariates: Sequence[str]) -> Cohort:
     """Copy the named columns out of `table`. A probe that it lacks is missing in every sample."""
     if absent := [name for name in covariates if name not in table.columns]:
         raise SeqsvmError(f"The model also needs the covariates {preview(absent)}.")
+    columns = {name: table[name].to_numpy(object) for name in covariates}
+    return Cohort(_measurements(table, probes), columns)
+
+
+def _measurements(table: pd.DataFrame, probes: pd.Index) -> np.ndarray:
     measured = table.reindex(columns=probes)
     try:
         values = np.array(measured.to_numpy(float, na_value=np.nan), order="C")
@@ -81,7 +93,7 @@ def read_cohort(table: pd.DataFrame, probes: pd.Index, covariates: Sequence[str]
             f"Sample {str(table.index[row])!r} has an infinite value for probe "
             f"{probes[column]!r}. Make it NaN if it is missing."
         )
-    return Cohort(values, {name: typed(table[name]) for name in covariates})
+    return values
 
 
 def _convert_by_column(measured: pd.DataFrame) -> np.ndarray:

@@ -17,9 +17,9 @@ def typed(column: pd.Series) -> np.ndarray:
 
     A pandas categorical is text, whatever it holds.
     """
-    numbers = pd.to_numeric(column.astype(object), errors="coerce")
-    if column.dtype != "category" and numbers.count() == column.count():
-        return numbers.to_numpy(float, na_value=np.nan)
+    numbers = _numbers(column.to_numpy(object))
+    if column.dtype != "category" and np.count_nonzero(numbers == numbers) == column.count():
+        return numbers
     return np.array([np.nan if pd.isna(value) else _label(value) for value in column], object)
 
 
@@ -71,10 +71,14 @@ def _terms(name: str, column: np.ndarray, levels: list[str] | None) -> np.ndarra
         indicators = np.array([_label(value) for value in column])[:, None] == np.array(levels)
         known = pd.notna(column) & indicators.any(axis=1)
         return np.where(known[:, None], indicators, np.nan)
-    numbers = pd.to_numeric(column, errors="coerce")
+    numbers = _numbers(column)
     if len(wrong := column[pd.notna(column) & ~np.isfinite(numbers)]):
         raise SeqsvmError(f"The covariate {name!r} must be a finite number, not {str(wrong[0])!r}.")
     return numbers[:, None]
+
+
+def _numbers(column: np.ndarray) -> np.ndarray:
+    return pd.to_numeric(pd.Series(column), errors="coerce").to_numpy(float, na_value=np.nan)
 
 
 def _label(value: object) -> str:

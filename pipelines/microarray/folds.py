@@ -1,6 +1,7 @@
 """Validating an `ExpressionClassifier`: a whole training per fold, with curves and baselines."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from sklearn.base import clone
 
 from seqsvm.core import parallel
 from seqsvm.core.config import config, memory_budget, thread_count
-from seqsvm.pipelines.microarray.cohort import Cohort, as_table, read_cohort, split_columns
+from seqsvm.pipelines.microarray.cohort import Cohort, as_table, read_cohort, read_training_set
 from seqsvm.pipelines.microarray.linear import Design, flattened, winners
 from seqsvm.pipelines.microarray.steps import learn_steps
 from seqsvm.pipelines.microarray.tables import gene_symbols, selection_table
@@ -49,9 +50,8 @@ class ExpressionRunner(FoldRunner):
         check_parameters(model)
         table = as_table(X)
         self._classes = pd.DataFrame({"truth": y}, table.index.to_flat_index().rename("id"))
-        self._probes, covariates = split_columns(table, model.covariates)
-        self._cohort = read_cohort(table, self._probes, covariates)
-        self._gaps = np.isnan(self._cohort.values).any(axis=0)
+        self._probes, self._cohort = read_training_set(table, model.covariates)
+        self._gaps = self._cohort.gaps()
         self.default_cv = "balanced-loo" if len(table) <= _SMALL_COHORT else _LARGE_COHORT_CV
         # The whole table, preprocessed, is only ever described: no fold learns from it.
         self._overview = self._cohort.values.copy()
@@ -74,7 +74,7 @@ class ExpressionRunner(FoldRunner):
         fitted = clone(self.model).fit(self.X, y, self.groups)
         fitted.predict(X_test)  # refuses another scale or platform
         cohort = self._aligned(X_test, fitted.by_name_)
-        gaps = self._gaps | np.isnan(cohort.values).any(axis=0)
+        gaps = self._gaps | cohort.gaps()
         training = Training(self.model, self._cohort, np.arange(len(y)), y, self.groups, gaps)
         return _full_outcome(training, training.prepare(cohort))
 
@@ -105,10 +105,10 @@ class ExpressionRunner(FoldRunner):
 
     def _plain_outcome(self, y: np.ndarray, fold: Fold) -> Outcome:
         training = Training(self.model, self._cohort, fold[0], y, self.groups, self._gaps)
-        model = training.combine(training.path(self.model.selection))
-        return _outcome(training, model.scores(training.prepare(self._cohort.take(fold[1]))))
+        held_out = training.prepare(self._cohort.take(fold[1]))
+        return _outcome(training, training.uncalibrated().scores(held_out))
 
-    def _within_memory(self) -> Any:
+    def _within_memory(self) -> AbstractContextManager[None]:
         """Run no more folds at once than the memory budget holds."""
         affordable = memory_budget() // (_TABLES_PER_FOLD * self._cohort.values.nbytes)
         return config(n_jobs=max(1, min(thread_count(), affordable)))
@@ -120,9 +120,9 @@ def _outcome(training: Training, scores: np.ndarray) -> Outcome:
 
 def _full_outcome(training: Training, held_out: Design) -> Outcome:
     paths = {selection: training.path(selection) for selection in SELECTIONS}
-    model = training.combine(paths[training.model.selection])
+    model, _, calibration = training.finish(paths[training.model.selection])
     outcome = _outcome(training, model.scores(held_out))
-    outcome.probabilities = training.calibration().probabilities(outcome.scores)
+    outcome.probabilities = calibration.probabilities(outcome.scores)
     outcome.baselines["nearest centroid"] = _outcome(training, _centroid_scores(training, held_out))
     if training.coding:
         scores = training.covariates_only().scores(held_out)
@@ -136,7 +136,7 @@ def _full_outcome(training: Training, held_out: Design) -> Outcome:
 
 def _centroid_scores(training: Training, held_out: Design) -> np.ndarray:
     """Score classes by the nearness of their means, on the probes that the filter ranks first."""
-    best = strongest(training.filter_scores, _CENTROID_PROBES) & training.usable
+    best = strongest(training.filter_scores(training.rows), _CENTROID_PROBES) & training.usable
     known, new = training.design.probes[:, best], held_out.probes[:, best]
     centroids = np.array([known[training.y == c].mean(axis=0) for c in np.unique(training.y)])
     nearness = -((new[:, None] - centroids) ** 2).mean(axis=2)

@@ -1,12 +1,12 @@
 """Refusing new samples that a model cannot score: another platform, another scale, or gaps."""
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from seqsvm.core.errors import SeqsvmError, preview
-from seqsvm.pipelines.microarray.preprocessing import ProbeScaler
 from seqsvm.pipelines.microarray.steps import Steps
 
 logger = logging.getLogger("seqsvm")
@@ -15,10 +15,27 @@ LANDMARKS = 256  # probes on which to judge the scale, however small the signatu
 
 _MOST_ABSENT = 0.2  # of the signature's weight
 _MOST_MISSING = 0.5  # of the signature's probes, in one sample
-_FARTHEST = 3.0  # standard deviations, where an ordinary sample has 0.7
-_SPREAD_RATIO = 2.5  # between log2 and log10 it is 3.3
-_MARGIN = 1.75  # beyond the most extreme training sample
-_FEWEST_FOR_SPREAD = 30
+_MARGIN = 1.75  # how much more extreme than any training sample a new one may be
+_FEWEST_FOR_SHAPE = 30  # values, below which a sample's distribution says nothing
+_FEWEST_FOR_CONSENSUS = 3  # samples
+
+
+class _Symptom(NamedTuple):
+    """A sign of another scale, with the levels that are always allowed."""
+
+    in_one: float
+    in_most: float
+    wording: str
+
+
+# One noisy array can be as wide as log2 is against log10 (3.3 times), but most of a batch cannot.
+_SYMPTOMS = {
+    "shift": _Symptom(2, np.inf, "are shifted by {:,.1f} log units"),
+    "distance": _Symptom(3, np.inf, "typically lie {:,.1f} standard deviations from the means"),
+    "negative": _Symptom(0.25, np.inf, "are {:.0%} negative"),
+    "widening": _Symptom(4.5, 2.2, "spread {:.1f} times as widely as usual"),
+    "narrowing": _Symptom(4.5, 2.2, "spread {:.1f} times less widely than usual"),
+}
 
 
 def check_probes(table: pd.DataFrame, probes: pd.Index, importance: np.ndarray) -> None:
@@ -45,17 +62,17 @@ def check_probes(table: pd.DataFrame, probes: pd.Index, importance: np.ndarray) 
     logger.warning(f"{found} from the input, and were imputed.")
 
 
-def learn_limits(
-    values: np.ndarray, scaler: ProbeScaler, signature: np.ndarray
-) -> dict[str, float]:
-    """Return how unusual a new sample may be, given the training samples' log `values`."""
-    distance, spread = _departures(values, scaler.mean_, scaler.scale_)
-    return {
-        "missing": max(_MOST_MISSING, _missing_share(values, signature).max()),
-        "distance": np.fmax.reduce(_MARGIN * distance, initial=_FARTHEST),
-        "least_spread": np.fmin.reduce(spread / _MARGIN, initial=1 / _SPREAD_RATIO),
-        "most_spread": np.fmax.reduce(spread * _MARGIN, initial=_SPREAD_RATIO),
+def learn_limits(values: np.ndarray, steps: Steps, signature: np.ndarray) -> dict[str, float]:
+    """Return how unusual a new sample may be, given the training samples' `values`."""
+    spreads = _symptoms(values, steps, 1)["widening"]
+    usual = np.median(spreads[spreads > 0]) if (spreads > 0).any() else 1.0
+    limits = {
+        name: np.fmax.reduce(_MARGIN * found, initial=_SYMPTOMS[name].in_one)
+        for name, found in _symptoms(values, steps, usual).items()
     }
+    by_chance = min(_MOST_MISSING + signature.sum() ** -0.5, 0.9)  # two standard errors
+    missing = max(by_chance, _missing_share(values, signature).max())
+    return limits | {"usual_spread": usual, "missing": missing}
 
 
 def check_gaps(
@@ -72,24 +89,26 @@ def check_gaps(
 
 
 def check_scale(limits: dict[str, float], values: np.ndarray, steps: Steps, ids: pd.Index) -> None:
-    """Refuse the samples whose log `values` are unlike any in training. Each is judged alone."""
-    distance, spread = _departures(values, steps.scaler.mean_, steps.scaler.scale_)
-    far = distance > limits["distance"]
-    foreign = far | (spread < limits["least_spread"]) | (spread > limits["most_spread"])
-    if not foreign.any():
-        return
-    first = foreign.argmax()
-    evidence = (
-        f"typically lie {distance[first]:,.1f} standard deviations from the training means"
-        if far[first]
-        else f"spread {spread[first]:.2g} times as widely as a training sample's"
-    )
-    raise SeqsvmError(
-        f"The input is on another scale than the model's training data, in "
-        f"{_samples(ids[foreign])}: the values of {str(ids[first])!r} {evidence}. The model "
-        f"expects {'unlogged values' if steps.log.floor_ else 'logarithms, to the same base'}, from the "
-        "same platform and normalised in the same way."
-    )
+    """Refuse the samples whose `values` are unlike those in training, and warn of doubts."""
+    for name, found in _symptoms(values, steps, limits["usual_spread"]).items():
+        symptom, foreign = _SYMPTOMS[name], found > limits[name]
+        doubtful = (found > symptom.in_most) & np.isfinite(limits[name])
+        if len(values) >= _FEWEST_FOR_CONSENSUS and doubtful.mean() > 0.5:
+            foreign |= doubtful
+        flagged = foreign if foreign.any() else doubtful
+        if not flagged.any():
+            continue
+        first = flagged.argmax()
+        as_given = "logarithms, to the same base" if steps.log.log == "auto" else "the same units"
+        expected = "unlogged values" if steps.log.floor_ else as_given
+        finding = (
+            f"on another scale than the training data, in {_samples(ids[flagged])}: the values of "
+            f"{str(ids[first])!r} {symptom.wording.format(found[first])}. The model expects "
+            f"{expected}, from the same platform and normalised in the same way."
+        )
+        if foreign.any():
+            raise SeqsvmError(f"The input is {finding}")
+        logger.warning(f"The input may be {finding}")
 
 
 def _samples(ids: pd.Index) -> str:
@@ -100,21 +119,27 @@ def _missing_share(values: np.ndarray, signature: np.ndarray) -> np.ndarray:
     return np.isnan(values[:, signature]).mean(axis=1)
 
 
-def _departures(
-    values: np.ndarray, mean: np.ndarray, scale: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each sample's median |z|, and its standard deviation over the expected one.
-
-    Both are taken over the probes that the sample has, and are NaN if those are too few.
-    """
+def _symptoms(measured: np.ndarray, steps: Steps, usual_spread: float) -> dict[str, np.ndarray]:
+    """Measure each symptom in each sample, over the probes that it has. NaN is no evidence."""
+    values, scaler = steps.normalize(measured.copy()), steps.scaler
     observed = values == values
     count = observed.sum(axis=1)
-    ordered = np.sort(np.abs(values - mean) / scale)  # NaN sorts last
-    distance = ordered[np.arange(len(values)), (count - 1) // 2]
-    weights = observed / np.where(count < _FEWEST_FOR_SPREAD, np.nan, count)[:, None]
 
-    def variance(cells: np.ndarray) -> np.ndarray:
-        return np.vecdot(weights, (cells - np.vecdot(weights, cells)[:, None]) ** 2)
+    def quantiles(cells: np.ndarray, *shares: float) -> np.ndarray:
+        ranks = np.outer(count - 1, shares).round().astype(int)
+        return np.take_along_axis(np.sort(cells), ranks, axis=1).T  # NaN sorts last
 
-    expected = variance(mean) + weights @ scale**2
-    return distance, np.sqrt(variance(np.where(observed, values, 0)) / expected)
+    def average(per_probe: np.ndarray) -> np.ndarray:
+        return np.vecdot(observed, per_probe) / np.where(count < _FEWEST_FOR_SHAPE, np.nan, count)
+
+    low, high = quantiles(values, 0.16, 0.84)  # a standard deviation on each side
+    variance = average(scaler.mean_**2 + scaler.scale_**2) - average(scaler.mean_) ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = (high - low) / 2 / np.sqrt(variance) / usual_spread
+        return {
+            "shift": np.abs(quantiles(values - scaler.mean_, 0.5)[0]),
+            "distance": quantiles(np.abs(values - scaler.mean_) / scaler.scale_, 0.5)[0],
+            "negative": average((measured < 0) * float(steps.log.floor_ is not None)),
+            "widening": spread,
+            "narrowing": 1 / spread,
+        }

@@ -77,14 +77,9 @@ class ProbeImputer(ProbeTransformer):
         return narrow
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        _fill(
-            values,
-            np.empty(values.shape[1]),
-            self.statistics_,
-            self.neighbors_,
-            self.distances_,
-            self.n_neighbors,
-        )
+        if self.neighbors_.size:
+            _fill_from_neighbors(values, self.neighbors_, self.distances_, self.n_neighbors)
+        np.copyto(values, self.statistics_, where=np.isnan(values))
         return values
 
 
@@ -95,17 +90,11 @@ def _medians(values: np.ndarray, count: np.ndarray) -> np.ndarray:
 
 
 @jit
-def _fill(
-    values: np.ndarray,
-    measured: np.ndarray,
-    fallback: np.ndarray,
-    neighbors: np.ndarray,
-    distances: np.ndarray,
-    n_neighbors: int,
+def _fill_from_neighbors(
+    values: np.ndarray, neighbors: np.ndarray, distances: np.ndarray, n_neighbors: int
 ) -> None:
     for sample in values:
-        for probe in range(len(sample)):
-            measured[probe] = sample[probe]  # a filled value must not fill another
+        measured = sample.copy()  # a filled value must not fill another
         for probe in range(len(sample)):
             if sample[probe] == sample[probe]:
                 continue
@@ -119,4 +108,4 @@ def _fill(
                     used += 1
                     if used == n_neighbors:
                         break
-            sample[probe] = total / weights if used else fallback[probe]
+            sample[probe] = total / weights if used else np.nan

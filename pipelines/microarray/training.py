@@ -1,8 +1,7 @@
 """Linear machines on ever fewer probes of one training set, and the model that they make."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +27,7 @@ SELECTIONS = ("rfe", "filter")
 
 _NAMED_COUNTS = {"average": [2**i for i in range(3, 10)], "auto": [2**i for i in range(1, 11)]}
 _INNER_FOLDS = 5
+_TOL = 1e-8  # elimination amplifies any slack, until the samples' order changes the signature
 
 
 def candidate_counts(n_probes: object, available: int) -> list[int]:
@@ -47,6 +47,14 @@ def check_parameters(model: "ExpressionClassifier") -> None:
     check_score(model.statistic)
     check_number("C", model.C)
     elimination_counts(1, candidate_counts(model.n_probes, 1), model.step)
+
+
+class Trained(NamedTuple):
+    """The final model, the signature sizes that it averages, and its map to probabilities."""
+
+    model: LinearModel
+    counts: list[int]
+    calibration: Calibration
 
 
 class Training:
@@ -81,6 +89,7 @@ class Training:
         if len(self.classes) < 2:
             raise SeqsvmError(f"The training samples are of one class, {str(self.classes[0])!r}.")
         n_samples, n_probes = cohort.values.shape
+        self._class_weight = _by_index(model.class_weight, self.classes, labels)
         self.rows = np.arange(n_samples)
         self.candidates = candidate_counts(model.n_probes, n_probes)
         powers = (2**i for i in range(n_probes.bit_length()))
@@ -101,36 +110,37 @@ class Training:
         """Return the model on each number of probes in `stops`."""
         return dict(self._walk(selection, self.rows, self.stops))
 
-    def combine(self, path: dict[int, LinearModel]) -> LinearModel:
-        """Return the final model, from a path through the `candidates`."""
-        return average([path[count] for count in self.counts])
+    def finish(self, path: dict[int, LinearModel]) -> Trained:
+        """Make the final model from the `path` of the chosen selection, and calibrate it."""
+        y, scores = self._score_inner_folds()
+        counts = self.candidates
+        if self._chooses_count():
+            counts = [min(counts, key=lambda count: (*losses(scores[count], y), count))]
+        mean = np.mean([scores[count] for count in counts], axis=0)
+        model = average([path[count] for count in counts])
+        return Trained(model, counts, Calibration().fit(flattened(mean), y))
+
+    def uncalibrated(self) -> LinearModel:
+        """Return the final model, with no inner folds unless they choose its size."""
+        path = self.path(self.model.selection)
+        if self._chooses_count():
+            return self.finish(path).model
+        return average([path[count] for count in self.candidates])
 
     def covariates_only(self) -> LinearModel:
         """Return the model that sees no probes."""
         machine = self._machine().fit_rows(self._term_gram, self.y, self.rows)
         return self._linear(machine, self.rows[:0], np.empty((len(machine.intercept_), 0)))
 
-    @cached_property
-    def filter_scores(self) -> np.ndarray:
-        """Each probe's score on the whole training set; -1 for one that a filter dropped."""
-        return np.where(self.usable, self._score(self.rows), -1)
+    def filter_scores(self, rows: np.ndarray) -> np.ndarray:
+        """Return each probe's score over `rows`; -1 for a probe that a filter dropped."""
+        scores = score_features(self.model.statistic, self.design.probes, self.y, rows)
+        return np.where(self.usable, scores, -1)
 
-    @cached_property
-    def counts(self) -> list[int]:
-        """The signature sizes that make up the final model."""
-        if not (isinstance(self.model.n_probes, str) and self.model.n_probes == "auto"):
-            return self.candidates
-        y, scores = self._out_of_fold
-        return [min(scores, key=lambda count: (*losses(scores[count], y), count))]
+    def _chooses_count(self) -> bool:
+        return isinstance(self.model.n_probes, str) and self.model.n_probes == "auto"
 
-    def calibration(self) -> Calibration:
-        """Fit the map from the final model's scores to probabilities, on the inner folds."""
-        y, scores = self._out_of_fold
-        mean = np.mean([scores[count] for count in self.counts], axis=0)
-        return Calibration().fit(flattened(mean), y)
-
-    @cached_property
-    def _out_of_fold(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    def _score_inner_folds(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """Return the classes of the inner folds' held-out samples, and their scores by size."""
         folds = self._inner_folds()
         stops = [stop for stop in self.stops if stop >= self.candidates[-1]]
@@ -160,11 +170,9 @@ class Training:
         products, machine = self._products, None
         if selection == "rfe":
             counts = elimination_counts(len(self.usable), stops, self.model.step)
-            merit = np.zeros(len(self.usable))
+            merit = np.zeros(len(products.features))
         else:
-            counts = list(stops)
-            merit = self.filter_scores if rows is self.rows else self._score(rows)
-        merit = merit[products.features]
+            counts, merit = list(stops), self.filter_scores(rows)[products.features]
         for count in counts:
             kept = strongest(merit, count)
             products = products.keep(kept)
@@ -177,19 +185,18 @@ class Training:
             if count in stops:
                 yield count, self._linear(machine, products.features, weights)
 
-    def _score(self, rows: np.ndarray) -> np.ndarray:
-        return score_features(self.model.statistic, self.design.probes, self.y, rows)
-
     def _machine(self) -> SVC:
-        return SVC(kernel="precomputed", C=self.model.C, class_weight=self._class_weight)
-
-    @cached_property
-    def _class_weight(self) -> str | dict[int, float] | None:
-        given = self.model.class_weight
-        if not isinstance(given, dict):
-            return given
-        return {index: given.get(label, 1.0) for index, label in enumerate(self.classes)}
+        return SVC(kernel="precomputed", C=self.model.C, tol=_TOL, class_weight=self._class_weight)
 
     def _linear(self, machine: SVC, probes: np.ndarray, weights: np.ndarray) -> LinearModel:
         terms = self._term_share * machine.dual_coef_ @ self.design.terms[machine.support_]
         return LinearModel(probes, weights, terms, machine.intercept_)
+
+
+def _by_index(class_weight: Any, classes: np.ndarray, labels: np.ndarray) -> Any:
+    """Key a dict of weights by position among `classes`, which may lack some of the `labels`."""
+    if not isinstance(class_weight, dict):
+        return class_weight
+    for label in set(class_weight) - set(labels):
+        raise unknown_name("class", label, np.unique(labels))
+    return {index: class_weight.get(label, 1.0) for index, label in enumerate(classes)}

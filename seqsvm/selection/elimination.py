@@ -63,7 +63,7 @@ class RFE(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Eliminate features, and fit the estimator on the rest. It gets the `fit_params`."""
         X, y = self._checked_training_set(X, y)
-        if isinstance(self.estimator, KernelMachine) and "sample_weight" in fit_params:
+        if "sample_weight" in fit_params:
             fit_params["sample_weight"] = check_weights(fit_params["sample_weight"], len(y))
         counts = self._counts(X.shape[1])
         self.ranking_ = np.empty(X.shape[1], int)

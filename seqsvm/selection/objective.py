@@ -11,7 +11,7 @@ from seqsvm.core.jit import jit
 from seqsvm.core.simd import VECTOR_BYTES, lanes, load, multiply_add, splat, store
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.vector import VectorKernel
-from seqsvm.kernels.vector_tiles import Curve, _value
+from seqsvm.kernels.vector_tiles import Curve, curve_value
 
 _FEATURES_PER_TASK = 256
 
@@ -41,7 +41,7 @@ def curve_changes(
     def changes(start: int) -> np.ndarray:
         block = np.ascontiguousarray(padded[:, start : start + _FEATURES_PER_TASK])
         totals = np.zeros(block.shape[1])
-        _sum_changes(block, products, pair_weights, kernel._radial, kernel._curve(), totals)
+        _sum_changes(block, products, pair_weights, kernel.radial, kernel.curve(), totals)
         return totals
 
     parts = parallel.run(changes, range(0, n_features, _FEATURES_PER_TASK))
@@ -61,8 +61,8 @@ def _sum_changes(
     for i in range(n):
         for j in range(i + 1):
             dot, norms = splat(block, products[i, j]), splat(block, products[i, i] + products[j, j])
-            whole = _value(dot, norms, radial, curve)
+            whole = curve_value(dot, norms, radial, curve)
             for f in range(0, width, lanes(block)):
                 x, y = load(block, i * width + f), load(block, j * width + f)
-                change = whole - _value(dot - x * y, norms - x * x - y * y, radial, curve)
+                change = whole - curve_value(dot - x * y, norms - x * x - y * y, radial, curve)
                 store(totals, f, multiply_add(change, pair_weights[i, j], load(totals, f)))

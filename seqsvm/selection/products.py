@@ -1,16 +1,27 @@
 """The linear Gram matrix of a set of features that only shrinks."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from seqsvm.core.jit import jit
-from seqsvm.core.simd import VECTOR_BYTES, lanes, load, multiply_add, splat, sum_lanes
+from seqsvm.core.jit import inline, jit
+from seqsvm.core.simd import (
+    Lanes,
+    aligned_empty,
+    lanes,
+    load,
+    multiply_add,
+    splat,
+    store,
+    sum_lanes,
+)
+from seqsvm.kernels.vector_tiles import read_only
 
 _SHRINKAGE = 16  # subtraction may cost this factor in precision before the matrix is made afresh
-_BLOCK = 64  # features transposed at a time
+_BLOCK = 96  # features that are worked on together, while they are in cache
+_PADDING = 16  # samples: whole vectors of any float on any CPU
 
 
 @dataclass(frozen=True)
@@ -38,11 +49,12 @@ class Products:
     def of(cls, values: np.ndarray, dtype: DTypeLike = np.float64) -> Self:
         """Start from all columns of `values`, which are stored as `dtype`."""
         n_samples, n_features = values.shape
-        width = n_samples + -n_samples % (VECTOR_BYTES // np.dtype(dtype).itemsize)
-        table = np.zeros((n_features, width), dtype)
-        _transpose(np.require(values, float, "CW"), table)
-        matrix = _inner_products(table, n_samples)
-        return cls(table, np.arange(n_features), matrix, matrix.trace())
+        width = n_samples + -n_samples % _PADDING
+        table = aligned_empty(n_features * width, dtype).reshape(n_features, width)
+        _transpose(read_only(np.ascontiguousarray(values, float)), table)
+        features = np.arange(n_features)
+        matrix = _inner_products(table, features, n_samples)
+        return cls(table, features, matrix, matrix.trace())
 
     def keep(self, mask: np.ndarray) -> "Products":
         """Return the products over `features[mask]`, by subtraction where that is less work."""
@@ -50,11 +62,11 @@ class Products:
         if len(kept) == len(mask):
             return self
         if 2 * len(kept) > len(mask):
-            dropped = self.table.take(self.features.compress(~mask), axis=0)
-            matrix = self.matrix - _inner_products(dropped, n_samples)
+            dropped = self.features.compress(~mask)
+            matrix = self.matrix - _inner_products(self.table, dropped, n_samples)
             if _SHRINKAGE * matrix.trace() > self.fresh_trace:
                 return Products(self.table, kept, matrix, self.fresh_trace)
-        matrix = _inner_products(self.table.take(kept, axis=0), n_samples)
+        matrix = _inner_products(self.table, kept, n_samples)
         return Products(self.table, kept, matrix, matrix.trace())
 
     def weights(self, support: np.ndarray, dual_coef: np.ndarray) -> np.ndarray:
@@ -66,16 +78,59 @@ class Products:
         return weights
 
 
-def _inner_products(rows: np.ndarray, n_samples: int) -> np.ndarray:
-    return np.array((rows.T @ rows)[:n_samples, :n_samples], float)
+def _inner_products(table: np.ndarray, features: np.ndarray, n_samples: int) -> np.ndarray:
+    sums = np.zeros((table.shape[1],) * 2, table.dtype)
+    _add_products(table, features, n_samples, sums)
+    matrix = np.empty((n_samples, n_samples))
+    _mirror(sums, matrix)
+    return matrix
+
+
+@inline
+def _add_four(totals: Any, cells: np.ndarray, at: int, y: Lanes) -> Any:
+    return (
+        multiply_add(y, cells[np.uint64(at)], totals[0]),  # unsigned, to spare a test of its sign
+        multiply_add(y, cells[np.uint64(at + 1)], totals[1]),
+        multiply_add(y, cells[np.uint64(at + 2)], totals[2]),
+        multiply_add(y, cells[np.uint64(at + 3)], totals[3]),
+    )
+
+
+@jit
+def _add_products(table: np.ndarray, features: np.ndarray, n: int, sums: np.ndarray) -> None:
+    """Fill the lower triangle of `sums`, eight rows by one vector at a time.
+
+    Unlike BLAS, this needs no copy of the features, and rounds alike for any number of threads.
+    """
+    cells, width = table.ravel(), table.shape[1]
+    zeros = (splat(table, 0), splat(table, 0), splat(table, 0), splat(table, 0))
+    for start in range(0, len(features), _BLOCK):
+        block = features[start : start + _BLOCK]
+        for j in range(0, n, lanes(table)):
+            for i in range(j - j % 8, n, 8):
+                upper = lower = zeros
+                for feature in block:
+                    y = load(table, feature * width + j)
+                    upper = _add_four(upper, cells, feature * width + i, y)
+                    lower = _add_four(lower, cells, feature * width + i + 4, y)
+                for row, total in enumerate(upper + lower):
+                    at = (i + row) * width + j
+                    store(sums, at, load(sums, at) + total)
+
+
+@jit
+def _mirror(lower: np.ndarray, matrix: np.ndarray) -> None:
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            matrix[i, j] = matrix[j, i] = lower[i, j]
 
 
 @jit
 def _transpose(values: np.ndarray, table: np.ndarray) -> None:
     for start in range(0, len(table), _BLOCK):
-        for i in range(len(values)):
-            for j in range(start, min(start + _BLOCK, len(table))):
-                table[j, i] = values[i, j]
+        for i in range(table.shape[1]):
+            for j in range(np.uint64(start), np.uint64(min(start + _BLOCK, len(table)))):
+                table[j, i] = values[i, j] if i < len(values) else 0.0
 
 
 @jit

@@ -21,6 +21,9 @@ from seqsvm.selection.scores import strongest
 from seqsvm.validation.runner import Outcome, outcome_of
 
 _MATRICES_HELD = 4  # Gram matrices that a round has alive at once
+# The merits of p features lie about 1 / p apart. A solver's slack must be well below that, or it
+# swaps two of them, and every later round amplifies the swap.
+_SLACK = 1e-3
 
 
 class Rounds(ABC):
@@ -104,6 +107,8 @@ class KernelRounds(Rounds):
     def _fit(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None:
         self._gram = self._make_gram(rows)
         machine = copy(self.estimator)
+        if hasattr(machine, "tol"):
+            machine.tol = min(machine.tol, _SLACK / len(self.features))
         self.fitted = machine.fit_rows(self._gram, y, rows, start=self.fitted, **fit_params)
 
     def _make_gram(self, rows: np.ndarray) -> np.ndarray:
@@ -139,16 +144,16 @@ class CurveRounds(LinearRounds):
 
     def __init__(self, estimator: KernelMachine, X: np.ndarray) -> None:
         # Distances ignore the origin, and far from it they would drown in rounding.
-        self._origin = X.mean(axis=0) * getattr(estimator.make_kernel(), "_radial", False)
+        self._origin = X.mean(axis=0) * getattr(estimator.make_kernel(), "radial", False)
         super().__init__(estimator, X - self._origin)
         self.X = X
 
     def _make_gram(self, rows: np.ndarray) -> np.ndarray:
         self._kernel = self.estimator.make_kernel().fit(self._block(rows))
         pairs = self._products.matrix
-        if self._kernel._radial:
+        if self._kernel.radial:
             pairs = np.maximum(np.add.outer(pairs.diagonal(), pairs.diagonal()) - 2 * pairs, 0)
-        return apply_curve(self._kernel._curve(), pairs)
+        return apply_curve(self._kernel.curve(), pairs)
 
     def _merits(self) -> np.ndarray:
         support = self.fitted.support_

@@ -65,8 +65,9 @@ def test_probabilities_stay_modest_when_selection_can_only_find_noise(make_cohor
 def test_groups_keep_repeated_arrays_from_flattering_the_calibration(make_cohort):
     X, y = make_cohort(n_samples=20, effect=0)
     X, y, patients = np.tile(X, (3, 1)), np.tile(y, 3), np.tile(np.arange(20), 3)
-    assert ExpressionClassifier().fit(X, y).predict_proba(X).max(axis=1).mean() > 0.9
-    assert ExpressionClassifier().fit(X, y, patients).predict_proba(X).max(axis=1).mean() < 0.85
+    flattered = ExpressionClassifier().fit(X, y).calibration_
+    grouped = ExpressionClassifier().fit(X, y, patients).calibration_
+    assert grouped.spread_ < flattered.spread_ / 2  # strangers get scores near zero
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
@@ -99,6 +100,12 @@ def test_the_model_does_not_depend_on_threads_or_on_the_order_of_labels(make_coh
     with config(n_jobs=3):
         model = ExpressionClassifier().fit(X, pd.Series(y, X.index)[::-1])
     assert_array_equal(model.predict_proba(X), expected)
+
+
+def test_the_model_does_not_depend_on_the_order_of_samples_or_probes(make_cohort):
+    X, y = make_cohort(n_probes=4000, effect=0.3)
+    forward, backward = (ExpressionClassifier().fit(X.iloc[::s, ::s], y[::s]) for s in (1, -1))
+    assert_allclose(forward.decision_function(X), backward.decision_function(X), atol=1e-4)
 
 
 def test_covariates_of_both_kinds_join_the_model(make_cohort, caplog):

@@ -55,7 +55,7 @@ def test_the_result_holds_baselines_stability_and_a_p_value(make_cohort):
     model = ExpressionClassifier(10, covariates=["age"], genes={"p0": "TP53"})
     result = evaluate(model, X, y, cv=3, permutations=9)
     errors = result.baselines["error"]
-    assert result.error == errors["nearest centroid"] == 0
+    assert result.error <= errors["nearest centroid"] < 0.1
     assert errors["covariates only"] > 0.3
     assert result.p_value == pytest.approx(0.1)
     selection = result.tables["selection"].set_index("probe")

@@ -36,6 +36,22 @@ def test_logs_are_refused_by_a_model_of_intensities(make_cohort, new):
         ExpressionClassifier().fit(2**X, y).predict(new[:1])
 
 
+def test_logged_ratios_are_refused_by_a_model_of_ratios():
+    logs = np.random.default_rng(0).normal(-0.5, 1.2, (21, 300))
+    model = ExpressionClassifier().fit(2 ** logs[1:], np.arange(20) % 2)
+    with pytest.raises(SeqsvmError, match="% negative"):
+        model.predict(logs[:1])
+
+
+def test_another_base_is_refused_in_a_batch_of_log_ratios_and_doubted_in_one_sample(caplog):
+    logs = np.random.default_rng(0).normal(0, 0.2, (24, 300))
+    model = ExpressionClassifier().fit(logs[4:], np.arange(20) % 2)
+    with pytest.raises(SeqsvmError, match="times as widely"):
+        model.predict(logs[:4] * np.log2(10))
+    model.predict(logs[:1] * np.log2(10))
+    assert "may be on another scale" in caplog.text
+
+
 def test_another_platform_is_refused(model, new):
     with pytest.raises(SeqsvmError, match="another platform"):
         model.predict(new.add_suffix("_at"))

@@ -90,6 +90,12 @@ def test_an_rbf_machine_finds_the_two_features_of_xor():
     assert list(model.get_support(indices=True)) == [3, 7]
 
 
+def test_the_order_of_the_samples_does_not_change_the_ranking():
+    X, y = problem(n_samples=40, n_features=3000)
+    model = RFE(SVC("linear"), 8)
+    assert_array_equal(model.fit(X, y).ranking_, model.fit(X[::-1], y[::-1]).ranking_)
+
+
 def test_a_huge_feature_leaves_no_rounding_behind():
     X, y = problem()
     model = RFE(SVC(Linear(), tol=1e-9), 5, step=1)
