@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ class SampleTable:
         labels = self.text(column)
         spellings = defaultdict(list)
         for label in labels.value_counts().index:  # the most common first
-            spellings["".join(label.lower().split())].append(label)
+            spellings["".join(normalize("NFKC", label).lower().split()).rstrip(".")].append(label)
         for word, (usual, *others) in spellings.items():
             if others:
                 problem = f"{self.source}: the labels {preview([usual, *others])} differ only in "

@@ -154,13 +154,15 @@ def _set_apart(
     values: pd.DataFrame, table: SampleTable, columns: Iterable[str]
 ) -> tuple[pd.DataFrame, SampleTable]:
     """Move clinical `columns` that were read as probes, lest a model learn from its own labels."""
-    strays = [name for name in dict.fromkeys(columns) if name in values]
+    wanted = {name.lower() for name in columns}
+    strays = [name for name in values.columns.tolist() if name.lower() in wanted]
     if not strays:
         return values, table
+    given = {name.lower() for name in table.frame}
     texts = {
         name: values[name].map("{:.15g}".format, na_action="ignore")
         for name in strays
-        if name not in table.frame
+        if name.lower() not in given
     }
     logger.info(f"Taken as annotations, not probes: {preview(strays)}.")
     frame = pd.concat([table.frame, pd.DataFrame(texts, values.index)], axis=1)

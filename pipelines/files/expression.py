@@ -13,11 +13,12 @@ from seqsvm.pipelines.files.plain_matrix import read_plain_matrix
 from seqsvm.pipelines.files.tables import read_table
 from seqsvm.pipelines.files.text import FilePath, name_of
 
+# How each format opens, its reader, and its delimiter unless a spreadsheet may have changed that.
 _FORMATS = [
-    (geo.SERIES_MATRIX, geo.read_series_matrix),
-    (geo.SOFT, geo.read_soft),
-    (genepattern.GCT, genepattern.read_gct),
-    (genepattern.RES, genepattern.read_res),
+    (geo.SERIES_MATRIX, geo.read_series_matrix, None),
+    (geo.SOFT, geo.read_soft, "\t"),
+    (genepattern.GCT, genepattern.read_gct, None),
+    (genepattern.RES, genepattern.read_res, "\t"),
 ]
 
 
@@ -53,9 +54,10 @@ def read_expression(
     if content.startswith(b">") or genepattern.CLS.match(content):
         what = "sequences" if content.startswith(b">") else "class labels"
         raise FormatError(f"{name} holds {what}, where an expression matrix is expected.")
-    reader = next((read for opening, read in _FORMATS if opening.match(content)), None)
-    if reader:
-        expression = reader(Grid(content, name, "\t"))
+    for opening, read, delimiter in _FORMATS:
+        if opening.match(content):
+            expression = read(Grid(content, name, delimiter))
+            break
     else:
         hints = set(map(str, sample_ids)), set(map(str, probe_ids))
         expression = read_plain_matrix(Grid(content, name), samples_in, *hints)

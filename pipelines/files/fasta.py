@@ -40,9 +40,10 @@ def read_fasta(path: FilePath) -> "list[SeqRecord]":
     from Bio.SeqRecord import SeqRecord
 
     name = name_of(path)
+    blocks = list(text_blocks(byte_blocks(path), name))  # meet any limit before building records
     records = [
         SeqRecord(Seq(text), identifier, identifier, header)
-        for headers, texts in parse_fasta(text_blocks(byte_blocks(path), name), name)
+        for headers, texts in parse_fasta(blocks, name)
         for identifier, header, text in zip(ids_of(headers), headers, texts, strict=True)
     ]
     if repeats := repeated(record.id for record in records):

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,9 @@ def read_soft(grid: Grid) -> Expression:
     listed = {name for series in entities["series"] for name in series.values("sample_id")}
     if listed - {sample.name for sample in entities["sample"]}:
         raise _cut_short(grid, "some of the samples that it lists")
+    for last in entities["sample"][-1:]:
+        if not len(last.table) and last.values("data_row_count") != ["0"]:
+            raise _cut_short(grid, f"the table of {last.name}")
     return _read_family(grid, entities["sample"], entities["platform"])
 
 
@@ -78,21 +82,22 @@ class _Entity:
 def _entities(grid: Grid) -> Iterator[_Entity]:
     rows = grid.filled_rows()
     starts = np.searchsorted(rows, grid.rows_starting(b"^"))
-    markers = np.isin(rows, grid.rows_starting(b"^!#"), kind="table")
-    for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-        own, marked = rows[start:stop], markers[start:stop]
-        lines = [" ".join(grid.row(row)).partition("=") for row in own[marked]]
+    is_marked = np.isin(rows, grid.rows_starting(b"^!#"), kind="table")
+    for start, stop in pairwise([*starts, len(rows)]):
+        marked = start + np.flatnonzero(is_marked[start:stop])
+        lines = [" ".join(grid.row(row)).partition("=") for row in rows[marked]]
         entity = _Entity(lines[0][0][1:].strip().lower(), lines[0][2].strip())
-        for key, _, value in lines[1:]:
+        place = {}
+        for at, (key, _, value) in zip(marked[1:], lines[1:], strict=True):
             if key.startswith("#"):
                 entity.columns[key[1:].strip()] = value.strip()
             else:
-                entity.fields.append((key.partition("_")[2].strip().lower(), value.strip()))
-        if entity.values("table_begin") and not entity.values("table_end"):
+                key = key.partition("_")[2].strip().lower()
+                entity.fields.append((key, value.strip()))
+                place[key] = at
+        if "table_begin" in place and "table_end" not in place:
             raise _cut_short(grid, f"the end of the table of {entity.name}")
-        # The table is the last run of unmarked lines. Earlier ones continue a long field.
-        last_markers = np.flatnonzero(marked)[-1 - len(entity.values("table_end")[:1])]
-        entity.table = own[last_markers:][~marked[last_markers:]]
+        entity.table = rows[place.get("table_begin", marked[-1]) + 1 : place.get("table_end", stop)]
         yield entity
 
 

@@ -1,7 +1,5 @@
 """Delimited text and spreadsheets as a grid of cells, on which every table format is read."""
 
-import csv
-import io
 import math
 import re
 from collections import Counter
@@ -14,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import FormatError
-from seqsvm.pipelines.files import cells
+from seqsvm.pipelines.files import cells, workbook
 from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of, text_blocks
 
 # "-" and "none" can be labels, so they are missing only where a number is expected.
@@ -23,17 +21,16 @@ MISSING_NUMBER = MISSING_TEXT | {"-", "--", "---", ".", "none", "nd", "n.d.", "m
 MISSING_NUMBER |= {"#value!", "#div/0!", "#num!", "\\n"}
 
 _MISSING_KEYS = cells.spelling_keys(MISSING_NUMBER - {""})
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and xls files begin
-_MAX_WORKBOOK_EXPANSION = 100
 _SNIFFED_LINES = 50
+_GROUPED_BY_POINTS = re.compile(r"\D*|-?\d{1,3}|-?[1-9]\d{0,2}\.\d{3}")
 
 
 def read_content(path: FilePath) -> bytearray:
-    """Return a file as UTF-8 lines, or a workbook's first sheet with content as tab-separated."""
+    """Return a file as UTF-8 lines, or a workbook's largest sheet as tab-separated ones."""
     name, blocks = name_of(path), byte_blocks(path)
     head = next(blocks)
-    if head.startswith(_WORKBOOKS):
-        return bytearray(_sheet_as_text(b"".join([head, *blocks]), name).encode())
+    if head.startswith(workbook.SIGNATURES):
+        head = workbook.largest_sheet(b"".join([head, *blocks]), name).encode()
     content = bytearray()
     for block in text_blocks(chain([head], blocks), name):
         content += block.encode()
@@ -119,14 +116,8 @@ class Grid:
         """Return the numbers in a block, with NaN where one is missing. Refuse anything else."""
         values, kinds = self._block(self._values, rows, columns), self.kinds(rows, columns)
         present = np.bitwise_or.reduce(kinds, axis=None)
+        self._refuse_doubtful_marks(rows, columns, kinds, present)
         commas = present & (cells.COMMA | cells.GROUPED)
-        if commas and (present & cells.POINT or commas == cells.GROUPED):
-            i, j = np.argwhere(kinds & (cells.COMMA | cells.GROUPED))[0]
-            raise self.error(
-                rows[i],
-                f"the comma in {self.texts([rows[i]], [columns[j]])[0]!r} may mark decimals or "
-                "thousands. Save the table with one decimal mark and no thousands separators.",
-            )
         if present >= cells.ODD:
             for i in np.flatnonzero(kinds.max(axis=1) >= cells.ODD):
                 unread = kinds[i] >= cells.ODD
@@ -159,6 +150,31 @@ class Grid:
         span = columns[-1] - columns[0] + 1
         block = sliding_window_view(flat, span)[self._row_cells[rows] + columns[0]]
         return block if span == len(columns) else block[:, columns - columns[0]]
+
+    def _refuse_doubtful_marks(
+        self, rows: np.ndarray, columns: np.ndarray, kinds: np.ndarray, present: int
+    ) -> None:
+        """Refuse 1,5 beside 1.5, and 1,234 or 1.234 where no number shows the mark is decimal."""
+        commas = present & (cells.COMMA | cells.GROUPED)
+        among_counts = present & cells.WHOLE or self._delimiter == ord(",")
+        if commas and (present & cells.POINT or (commas == cells.GROUPED and among_counts)):
+            doubtful = commas
+        elif present & cells.POINT and present & cells.WHOLE:
+            of_each = [
+                rows[(kinds == kind).any(axis=1)][:30] for kind in (cells.POINT, cells.WHOLE)
+            ]
+            some = self.texts(np.concatenate(of_each), columns[:100])
+            grouped = all(map(_GROUPED_BY_POINTS.fullmatch, some)) and "." in "".join(some)
+            doubtful = cells.POINT * (grouped and any(len(t) == 3 and t.isdigit() for t in some))
+        else:
+            return
+        if doubtful:
+            i, j = np.argwhere(kinds & doubtful)[0]
+            raise self.error(
+                rows[i],
+                f"the mark in {self.texts([rows[i]], [columns[j]])[0]!r} may be for decimals or "
+                "for thousands. Save the table with one decimal mark and no thousands separators.",
+            )
 
     def _unusual_numbers(self, row: int, columns: np.ndarray, decimal_comma: bool) -> list[float]:
         numbers = []
@@ -197,26 +213,3 @@ def _sniff_delimiter(content: bytearray) -> str:
     best = max("\t;,|", key=agreement)
     spaced = all(b" " in line.strip() for line in lines[1:])
     return " " if spaced and 2 * agreement(best) < len(lines) else best
-
-
-def _sheet_as_text(content: bytes, name: str) -> str:
-    import zipfile
-
-    from python_calamine import CalamineWorkbook
-
-    text = io.StringIO()
-    try:
-        if content.startswith(b"PK"):
-            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).filelist)
-            if size > _MAX_WORKBOOK_EXPANSION * len(content):
-                raise ValueError(f"it expands more than {_MAX_WORKBOOK_EXPANSION} times")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = (book.get_sheet_by_name(sheet).to_python() for sheet in book.sheet_names)
-        rows = next(filter(None, sheets), [])
-    except Exception as error:
-        raise FormatError(f"{name} cannot be read as a spreadsheet: {error}.") from None
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
-        for row in rows
-    )
-    return text.getvalue().replace("\0", "")

@@ -143,6 +143,6 @@ def _relapse(table: SampleTable, time: str, event: str, horizon: float) -> pd.Se
     relapsed = (events == 1) & (times <= horizon)
     event_free = ~relapsed & events.notna() & (times >= horizon)
     if censored := ((events == 0) & (times < horizon)).sum():
-        logger.info(f"Left out {censored:,} patients censored before the horizon, {horizon:g}.")
+        logger.info(f"{censored:,} patients were censored before {horizon:g}, so get no label.")
     labels = pd.Series(np.where(relapsed, RELAPSE, NO_RELAPSE), times.index, object)
     return labels.where(relapsed | event_free).rename(f"relapse by {horizon:g}")

@@ -21,6 +21,7 @@ from seqsvm.pipelines.files.text import FilePath
 
 _COMPRESSED = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
 _HELD_IN_MEMORY = 2**24  # bytes
+_FLOATS = (float, np.floating)
 
 # A spreadsheet takes these for formulas. Signs alone, as in "+" and "-/-", and numbers are not.
 _FORMULA = re.compile(r"\s*(?:[=@].|[-+](?![-+/]*$|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$))", re.S)
@@ -87,14 +88,12 @@ def safe_file_name(label: object) -> str:
 
 def _cells(column: Any, float_format: str) -> list[str]:
     values = column.tolist() if hasattr(column, "tolist") else list(column)
-    if set(map(type, values)) != {str}:
-        values = [
-            float_format % value if isinstance(value, float | np.floating) else str(value)
-            for value in values
-        ]
-        if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
-            return values
-    return list(map(_as_text, values)) if _NEEDS_CARE.search("\0".join(["", *values])) else values
+    if set(map(type, values)) == {str} and not _NEEDS_CARE.search("\0".join(["", *values])):
+        return values
+    return [
+        float_format % value if isinstance(value, _FLOATS) else _as_text(str(value))
+        for value in values
+    ]
 
 
 def _as_text(cell: str) -> str:

@@ -31,7 +31,7 @@ _ABOUT_PROBES = re.compile(
 )
 _ABOUT_SAMPLES = re.compile(
     r"(eweight|eorder|aid|class|label|target|y|outcome|group|status|event|relapse|response|time"
-    r"|followup.*|survival.*|age|sex|gender|grade|stage|batch|patient(id)?|split)$"
+    r"|followup.*|survival.*|age|sex|gender|grade|stage|batch|patient(id)?|split|total|mean|average)$"
 )
 _QUALITY = re.compile(r"(?<![a-z])(call(?![a-z])|detection|p.?val)", re.IGNORECASE)
 
@@ -85,11 +85,12 @@ def _axes(grid: Grid) -> tuple[str, _Axis, _Axis]:
     names, id_column, rows = find_layout(grid, lambda row: _is_data(grid, row))
     if not names:
         raise grid.error(rows[0], "found numbers where a header with the ids is expected.")
-    width = len(names) if any(names[id_column + 1 :]) else 0
-    if not width:
+    width = 1 + max((column for column, name in enumerate(names) if name), default=0)
+    if width <= id_column + 1:
         raise grid.error(rows[0], "found one column where a table of ids and values is expected.")
-    while not names[width - 1]:
-        width -= 1
+    ids = grid.kinds(rows, np.array([id_column]))
+    if (ids & _NUMBER).all() and ((ids & _FRACTION).any() or re.search(r"\d$", names[id_column])):
+        raise grid.error(rows[0], f"the first column, {names[id_column]!r}, holds values, not ids.")
     grid.require_width(rows, width)
     columns = _Axis(np.arange(id_column + 1, width), names[id_column + 1 : width])
     used = np.array(list(map(bool, columns.names)))

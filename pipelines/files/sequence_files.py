@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from seqsvm.core.errors import FormatError, preview
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.pipelines.files.fasta import Records, ids_of, parse_fasta, repeated, whole_records
-from seqsvm.pipelines.files.text import MAX_SIZE, FilePath, byte_blocks, name_of, text_blocks
+from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of, text_blocks
 
 # Biopython's name for each format, how its first line reads, and what opens a record.
 _FLAT_FILES = {
@@ -33,13 +33,14 @@ def stream_sequences(path: FilePath, *, cds: bool = False, text: bool = False) -
     With `cds`, they are the translations of a GenBank or EMBL file's coding regions. With `text`,
     a FASTA record may hold any character.
     """
-    for records in _parse(path, math.inf, cds, text):
+    for records in _parse(byte_blocks(path, math.inf), name_of(path), cds, text):
         yield _batch(*records)
 
 
 def read_sequences(path: FilePath, *, cds: bool = False, text: bool = False) -> Batch:
     """Return all that `stream_sequences` would yield, as one batch in which no id is repeated."""
-    headers, texts = zip(*_parse(path, MAX_SIZE, cds, text), strict=True)
+    content = list(byte_blocks(path))  # meet any limit before building records
+    headers, texts = zip(*_parse(content, name_of(path), cds, text), strict=True)
     batch = _batch(list(chain(*headers)), list(chain(*texts)))
     if repeats := repeated(map(str, batch.sequences.ids)):
         raise FormatError(
@@ -53,9 +54,8 @@ def _batch(headers: list[str], texts: list[str]) -> Batch:
     return Batch(Sequences(texts, list(ids_of(headers))), headers)
 
 
-def _parse(path: FilePath, max_size: float, cds: bool, text: bool) -> Iterator[Records]:
-    name = name_of(path)
-    blocks = text_blocks(byte_blocks(path, max_size), name)
+def _parse(content: Iterable[bytes], name: str, cds: bool, text: bool) -> Iterator[Records]:
+    blocks = text_blocks(content, name)
     head = next(blocks, "")
     for kind, (first_line, opening) in _FLAT_FILES.items():
         if re.match(rf"\s*{first_line}", head):

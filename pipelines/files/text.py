@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -19,7 +20,7 @@ FilePath = str | os.PathLike[str]
 MAX_LINE = 64_000_000  # characters
 MAX_SIZE = 4_000_000_000  # bytes of a file that is held whole, once decompressed
 MAX_EXPANSION = 100  # of a compressed file, once it has given `_FREE_SIZE` bytes
-_FREE_SIZE = 200_000_000
+_FREE_SIZE = 100_000_000
 _BLOCK = 2**20
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -104,11 +105,18 @@ def _decode(blocks: Iterable[bytes], name: str) -> Iterator[str]:
     for block in blocks:
         if encoding == "ascii":  # which leaves the question open
             # Sequences and numbers are no language, so take the first encoding that fits.
-            match = from_bytes(block, 1, 1, 100, _ENCODINGS, preemptive_behaviour=False).best()
+            match = from_bytes(
+                block,
+                steps=1,
+                chunk_size=1,
+                threshold=100,
+                cp_isolation=_ENCODINGS,
+                preemptive_behaviour=False,
+            ).best()
             encoding = match.encoding if match else "utf_8"
             decoder = codecs.getincrementaldecoder(encoding)("replace")
         text = newlines.decode(decoder.decode(block))
         if "\0" in text:
             raise FormatError(f"{name} holds binary data where text is expected.")
-        yield text.replace("\ufeff", "")
+        yield unicodedata.normalize("NFC", text.replace("\ufeff", ""))
     yield newlines.decode("", final=True)
