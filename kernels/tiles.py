@@ -12,8 +12,10 @@ from seqsvm.core.parallel import run
 
 Pair = tuple[np.ndarray, np.ndarray]  # something about the rows, and about the columns
 
-_TILES_WANTED = 32  # enough to balance threads; fixed, so that no result depends on their number
-_SHORTEST_TILE, _LONGEST_TILE = 2e-3, 0.2  # seconds: worth a task, and quick to interrupt
+# A tile takes the geometric mean of the whole job's time and its own overhead, which balances idle
+# threads against that overhead. The number of threads plays no part, so no result depends on it.
+_TILE_OVERHEAD = 1e-3  # seconds
+_LONGEST_TILE = 0.2  # seconds, for Ctrl-C's sake
 _LARGEST_TILE = 2**20  # values
 _MIRROR_BLOCK = 32
 
@@ -83,7 +85,7 @@ class Tiling:
         row_ends, column_ends = (np.cumsum(np.append(0.0, sizes + 1)) for sizes in self.sizes)
         n_columns = len(column_ends) - 1
         seconds = self.seconds / (1 + halved)
-        work = self.speed * min(max(seconds / _TILES_WANTED, _SHORTEST_TILE), _LONGEST_TILE)
+        work = self.speed * min((seconds * _TILE_OVERHEAD) ** 0.5, _LONGEST_TILE)
         step = min(self.column_step or n_columns, n_columns)
         least = min(max(step, self.least_width), n_columns)
         dearest = np.max(column_ends[least:] - column_ends[:-least])

@@ -14,15 +14,18 @@ BATCH = 64  # a multiple of every vector's lanes
 PairFunction = Callable[[Encoded, Encoded, np.ndarray], np.ndarray]
 
 
-def tiling_by_length(X: Encoded, Y: Encoded, values: PairFunction, speed: float) -> Tiling:
+def tiling_by_length(
+    X: Encoded, Y: Encoded, values: PairFunction, speed: float, packed_lanes: int = 0
+) -> Tiling:
     """Tile a kernel that puts its targets in lanes, at `speed` cells a second.
 
     A batch costs as much as its longest sequence, so sorting by length keeps the lanes busy.
+    A kernel that packs its targets end to end in `packed_lanes` lanes needs wide tiles instead.
     """
     orders = [np.argsort(-side.lengths, kind="stable") for side in (X, Y)]
     queries = X.take(orders[0])
     targets = queries if Y is X else Y.take(orders[1])
-    swap = len(Y) <= BATCH // 8 and len(X) >= 4 * BATCH  # Y alone would leave most lanes empty
+    swap = 4 * len(Y) <= (packed_lanes or 16) and len(X) >= 256  # Y would leave most lanes empty
 
     def compute(rows: slice, columns: slice) -> np.ndarray:
         x, y = queries.between(rows.start, rows.stop), targets.between(columns.start, columns.stop)
@@ -33,7 +36,8 @@ def tiling_by_length(X: Encoded, Y: Encoded, values: PairFunction, speed: float)
         return values(x, y, np.ones((len(x), len(y)), bool))
 
     sizes = queries.lengths, targets.lengths
-    return Tiling(compute, sizes, speed, column_step=BATCH, orders=(orders[0], orders[1]))
+    height, step = 4096 if swap else 256, 1 if packed_lanes else BATCH
+    return Tiling(compute, sizes, speed, height, step, (orders[0], orders[1]), 32 * packed_lanes)
 
 
 @inline

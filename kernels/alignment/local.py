@@ -8,7 +8,12 @@ import numpy as np
 from seqsvm.core.checks import check_number
 from seqsvm.kernels.alignment.base import AlignmentKernel
 from seqsvm.kernels.alignment.lanes import tiling_by_length
-from seqsvm.kernels.alignment.precision import best_score_attempts, settle, sum_attempts
+from seqsvm.kernels.alignment.precision import (
+    best_score_attempts,
+    matrix_values,
+    own_values,
+    sum_attempts,
+)
 from seqsvm.kernels.alignment.scoring import Scoring
 from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.tiles import Tiling
@@ -52,14 +57,13 @@ class SmithWaterman(AlignmentKernel):
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
         attempts = best_score_attempts(self._scoring(X, Y))
-        return tiling_by_length(X, Y, partial(settle, attempts), speed=6e10)
+        return tiling_by_length(X, Y, partial(matrix_values, attempts), 8e10, packed_lanes=64)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
         scores = X.sum_over_residues(scoring.scores.diagonal())
         unusual = np.flatnonzero(X.sum_over_residues(~scoring.self_aligning))
         if len(unusual):
-            part = X.take(unusual)
-            scores[unusual] = settle(best_score_attempts(scoring), part, part, None)[:, 0]
+            scores[unusual] = own_values(best_score_attempts(scoring), X.take(unusual))
         return scores
 
 
@@ -100,7 +104,7 @@ class LocalAlignment(AlignmentKernel):
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
         attempts = sum_attempts(self._scoring(X, Y), self.beta, (np.float32, np.float64))
-        return tiling_by_length(X, Y, partial(settle, attempts), speed=1.6e10)
+        return tiling_by_length(X, Y, partial(matrix_values, attempts), 2e10, packed_lanes=16)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
-        return settle(sum_attempts(scoring, self.beta, (np.float64,)), X, X, None)[:, 0]
+        return own_values(sum_attempts(scoring, self.beta, (np.float64,)), X)

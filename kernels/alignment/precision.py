@@ -9,32 +9,46 @@ import numpy as np
 
 from seqsvm.kernels.alignment.recurrences import Best, Logarithm, Sum
 from seqsvm.kernels.alignment.scoring import Scoring
-from seqsvm.kernels.alignment.walk import SHRINKAGE, padded_table, walk
+from seqsvm.kernels.alignment.walk import SHRINKAGE, Pairs, padded_table, walk
 from seqsvm.kernels.alphabets import Encoded
 
-# Takes the arguments of `walk` from the queries on. Gives values, and which are out of range.
-Attempt = Callable[[Encoded, Encoded, np.ndarray | None], tuple[np.ndarray, np.ndarray]]
+# Gives the values of the pairs, and marks those that were out of its range. Both are flat.
+Attempt = Callable[[Encoded, Encoded, Pairs], tuple[np.ndarray, np.ndarray]]
 
 _LOG_OF_ZERO = -1e300
 
 
-def settle(
-    attempts: list[Attempt], queries: Encoded, targets: Encoded, wanted: np.ndarray | None
+def matrix_values(
+    attempts: list[Attempt], queries: Encoded, targets: Encoded, wanted: np.ndarray
 ) -> np.ndarray:
-    """Return each wanted pair's value from the first of the `attempts` that can hold it."""
-    values, failed = attempts[0](queries, targets, wanted)
-    if wanted is not None:
-        failed &= wanted
-    if not failed.any():
-        return values
-    values = values.astype(float, copy=False)
-    rows = np.flatnonzero(failed.any(axis=1))
-    again = queries.take(rows)
-    if wanted is None:
-        values[rows] = settle(attempts[1:], again, again, None)
-    else:
-        values[failed] = settle(attempts[1:], again, targets, failed[rows])[failed[rows]]
+    """Return a matrix with each `wanted` value from the first of the `attempts` to hold it."""
+    values, failed = (flat.reshape(wanted.shape) for flat in attempts[0](queries, targets, None))
+    places = np.flatnonzero(failed & wanted)
+    if len(places) > 0.8 * wanted.size:
+        return matrix_values(attempts[1:], queries, targets, wanted)
+    if len(places):
+        pairs = np.divmod(places, len(targets))
+        values.flat[places] = pair_values(attempts[1:], queries, targets, pairs)
     return values
+
+
+def pair_values(
+    attempts: list[Attempt],
+    queries: Encoded,
+    targets: Encoded,
+    pairs: tuple[np.ndarray, np.ndarray],
+) -> np.ndarray:
+    """Return the value of each pair from the first of the `attempts` to hold it."""
+    values, failed = attempts[0](queries, targets, pairs)
+    if failed.any():
+        left = pairs[0][failed], pairs[1][failed]
+        values[failed] = pair_values(attempts[1:], queries, targets, left)
+    return values
+
+
+def own_values(attempts: list[Attempt], X: Encoded) -> np.ndarray:
+    """Return the value of each sequence against itself."""
+    return pair_values(attempts, X, X, (np.arange(len(X)), np.arange(len(X))))
 
 
 def best_score_attempts(scoring: Scoring) -> list[Attempt]:
@@ -75,31 +89,26 @@ def _in_integers(
 
 
 def _in_floats(
-    rule: Sum, table: np.ndarray, beta: float, queries: Encoded, targets: Encoded, wanted: Any
+    rule: Sum, table: np.ndarray, beta: float, *pairs: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    logarithms, shrunk = _log_sums(rule, table, queries, targets, wanted)
+    logarithms, shrinks = _log_sums(rule, table, *pairs)
     failed = ~np.isfinite(logarithms)
-    if shrunk.any():
+    if shrinks.max(initial=0) > 0:
         # Shrinking a lane but not its unit overweights alignments that start late. That matters
-        # only if one of them overtakes a lead of some e^1000, and then a larger unit shows it.
-        coarser = rule._replace(unit=rule.unit * 2.0**64)
-        again, _ = _log_sums(coarser, table, queries, targets, None if wanted is None else shrunk)
-        failed |= shrunk & ~np.isclose(again, logarithms, rtol=0, atol=1e-6)
+        # only if one of them overtakes a lead of some e^1000, and then one more shrinking shows it.
+        again, _ = _log_sums(rule._replace(unit=rule.unit / SHRINKAGE), table, *pairs)
+        failed |= ~np.isclose(again, logarithms, rtol=0, atol=1e-6)
     return np.divide(logarithms, beta, out=logarithms), failed
 
 
-def _log_sums(
-    rule: Sum, table: np.ndarray, queries: Encoded, targets: Encoded, wanted: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    totals, shrinks = walk(rule, table, queries, targets, wanted)
-    logarithms = np.add(totals, rule.unit, dtype=float)  # the empty alignment
+def _log_sums(rule: Sum, table: np.ndarray, *pairs: Any) -> tuple[np.ndarray, np.ndarray]:
+    totals, shrinks = walk(rule, table, *pairs)
+    logarithms = (totals + rule.unit).astype(float)  # with the empty alignment
     np.log(logarithms, out=logarithms)
     logarithms -= np.log(float(rule.unit))
-    if wanted is not None:
-        logarithms[:, targets.lengths == 0] = 0  # not even padding's trace
-    if table.itemsize < 8:
-        return logarithms, np.zeros(1, bool)
-    return logarithms - shrinks * math.log(SHRINKAGE), shrinks > 0
+    if len(shrinks):
+        logarithms -= shrinks * math.log(SHRINKAGE)
+    return logarithms, shrinks
 
 
 def _in_logarithms(

@@ -12,13 +12,10 @@ With max for + and + for *, it is the Smith-Waterman score. Each class here is a
 constants, so that it can be passed to jitted code, which calls its methods:
 
 - `cell` gives `any`, the next `across` and `down`, and what the cell adds to the total;
-- `collect` adds to the total what two cells, one above the other, have found;
-- `in_range` tells the lanes whose total is still worth continuing.
+- `collect` adds to the total what the cells of two neighbouring columns have found.
 """
 
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from seqsvm.core.jit import jit_methods
 from seqsvm.core.simd import (
@@ -51,12 +48,9 @@ class Best(NamedTuple):
         down = maximum(subtract_saturating(down, self.gap_extend), best)
         return best, across, down, gapped
 
-    def collect(self, total: Lanes, upper: Lanes, lower: Lanes) -> Lanes:
-        # `gapped` holds the best scores to its left and above it, so every other row sees all.
-        return maximum(total, lower)
-
-    def in_range(self, total: Lanes) -> Lanes:
-        return total < ~self.zero
+    def collect(self, total: Lanes, left: Lanes, right: Lanes) -> Lanes:
+        # `gapped` holds the best scores to its left and above it, so every other column sees all.
+        return maximum(total, right)
 
 
 @jit_methods
@@ -78,11 +72,8 @@ class Sum(NamedTuple):
             match,
         )
 
-    def collect(self, total: Lanes, upper: Lanes, lower: Lanes) -> Lanes:
-        return total + (upper + lower)
-
-    def in_range(self, total: Lanes) -> Lanes:
-        return total < np.inf
+    def collect(self, total: Lanes, left: Lanes, right: Lanes) -> Lanes:
+        return total + (left + right)
 
 
 @jit_methods
@@ -109,8 +100,5 @@ class Logarithm(NamedTuple):
             match,
         )
 
-    def collect(self, total: Lanes, upper: Lanes, lower: Lanes) -> Lanes:
-        return self.add(total, self.add(upper, lower))
-
-    def in_range(self, total: Lanes) -> Lanes:
-        return total < np.inf
+    def collect(self, total: Lanes, left: Lanes, right: Lanes) -> Lanes:
+        return self.add(total, self.add(left, right))

@@ -1,11 +1,11 @@
-"""The walk over the alignment matrices of one query against a vector of targets.
+"""The walk over the alignment matrices of queries against a vector of targets.
 
-Each lane holds one target (Rognes 2011), so lanes never exchange values. A batch's profile, the
-score of every letter against every position of its targets, is built once for all queries. Four
-query residues go down the targets together, which keeps most values in registers.
+Each lane holds its own targets (Rognes 2011), so lanes never exchange values. One pass takes a
+query down a few positions of every lane, which keeps all but the edge between passes in registers.
+The scores of each letter against those positions, their profile, serve a group of queries.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from seqsvm.core.simd import (
     Lanes,
     aligned_empty,
     any_lane,
+    lane_count,
     lanes,
     load,
     load_as,
@@ -24,150 +25,197 @@ from seqsvm.core.simd import (
     where,
 )
 from seqsvm.kernels.alignment import recurrences  # noqa: F401 (an edit there outdates this code)
-from seqsvm.kernels.alignment.lanes import BATCH, first_wanted, interleave
-from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.alignment.packing import pack
+from seqsvm.kernels.alphabets import Encoded, offsets_of
+
+Pairs = tuple[np.ndarray, np.ndarray] | None  # queries, in order, and their targets; None is all
+Column = tuple[Lanes, Lanes, Lanes, Lanes, int]  # any, across, down, next diagonal, profile row
 
 # A float64 total above the ceiling is shrunk, with all of its lane, before it can overflow.
 CEILING, SHRINKAGE = 2.0**900, 2.0**-300
 
+_GROUP_ROWS, _GROUP_QUERIES = 3000, 32  # so that a group's edge fits the second-level cache
+_WIDEST_STEP = 6
+
+
+class _Work(NamedTuple):
+    """One thread's scratch space. A group's queries lie end to end, with margins, in its rows."""
+
+    rows: np.ndarray  # where each row's letter starts in the profile
+    tops: np.ndarray  # the first row of each query, and the end
+    used: np.ndarray  # whether each letter is in the group
+    profile: np.ndarray
+    edge: np.ndarray  # `any` and `across` of each row, from the last pass
+
 
 def padded_table(scores: np.ndarray, padding: Any, dtype: Any) -> np.ndarray:
     """Return `scores` with one more letter, which pads sequences, in rows of whole vectors."""
-    table = np.full((len(scores) + 1, (len(scores) // BATCH + 1) * BATCH), padding, dtype)
+    width = lane_count(dtype)
+    table = np.full((len(scores) + 1, (len(scores) // width + 1) * width), padding, dtype)
     table[:-1, : len(scores)] = scores
     return table
 
 
 def walk(
-    rule: Any, table: np.ndarray, queries: Encoded, targets: Encoded, wanted: np.ndarray | None
+    rule: Any, table: np.ndarray, queries: Encoded, targets: Encoded, pairs: Pairs
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the totals of the `wanted` pairs under `rule`, and how often each was shrunk.
+    """Return the totals of the `pairs` under `rule`, and for float64 how often each was shrunk.
 
-    With `wanted=None`, each query is paired with the target of its own number, in one column.
+    Both are flat. Targets should come longest first.
     """
-    width = VECTOR_BYTES // table.itemsize
-    alone = wanted is None
-    wanted = np.ones((len(queries), 1), bool) if wanted is None else wanted
-    shape = len(queries), -(-wanted.shape[1] // width) * width
-    padded = np.zeros(shape, np.uint8)
-    padded[:, : wanted.shape[1]] = wanted
-    totals, shrinks = np.full(shape, rule.zero), np.zeros(shape, table.dtype)
-    length = int(targets.lengths.max()) + 1  # `Best.collect` sees each column from the next
-    _walk_batches(
-        rule,
-        table,
-        (queries.codes, queries.offsets),
-        (targets.codes, targets.offsets),
-        alone,
-        padded,
-        np.empty((length, width), targets.codes.dtype),
-        aligned_empty(len(table) * length * width, table.dtype),
-        aligned_empty(2 * length * width, table.dtype),
-        totals,
-        shrinks,
+    if pairs is None:
+        size, chosen = len(queries) * len(targets), np.arange(len(targets))
+        jobs = np.array([[0, len(queries), 0, len(targets)]])
+    else:
+        size, chosen = len(pairs[1]), np.ascontiguousarray(pairs[1])
+        rows, counts = np.unique(pairs[0], return_counts=True)
+        bounds = offsets_of(counts)
+        jobs = np.column_stack([rows, rows + 1, bounds[:-1], bounds[1:]])
+    width = lane_count(table.dtype)
+    n_rows = max(queries.lengths.max() + 2 * _WIDEST_STEP, _GROUP_ROWS)
+    work = _Work(
+        np.empty(n_rows, np.int64),
+        np.zeros(_GROUP_QUERIES + 1, np.int64),
+        np.empty(len(table), bool),
+        aligned_empty(len(table) * _WIDEST_STEP * width, table.dtype),
+        aligned_empty(2 * n_rows * width, table.dtype),
     )
-    return totals[:, : wanted.shape[1]], shrinks[:, : wanted.shape[1]]
+    results = np.empty((2 if table.itemsize == 8 else 1, size), table.dtype)
+    sides = (queries.codes, queries.offsets), (targets.codes, targets.offsets)
+    _walk_jobs(rule, table, *sides, jobs, chosen, work, results)
+    return results[0], results[1:].ravel()
 
 
 @jit
-def _walk_batches(
+def _walk_jobs(
     rule: Any,
     table: np.ndarray,
     queries: tuple[np.ndarray, np.ndarray],
     targets: tuple[np.ndarray, np.ndarray],
-    alone: bool,
-    wanted: np.ndarray,
-    letters: np.ndarray,
-    profile: np.ndarray,
-    edge: np.ndarray,
-    totals: np.ndarray,
-    shrinks: np.ndarray,
+    jobs: np.ndarray,
+    chosen: np.ndarray,
+    work: _Work,
+    results: np.ndarray,
 ) -> None:
-    (query_codes, query_offsets), (codes, offsets) = queries, targets
-    padding, width = len(table) - 1, lanes(table)
-    profiled = np.empty(len(table), np.int64)  # for each letter, the batch that its profile is of
-    for letter in range(len(table)):
-        profiled[letter] = -1
-    for start in range(0, wanted.shape[1], width):
-        for row in range(len(wanted)):
-            longest = first_wanted(wanted[row], start, width)
-            if longest < 0:
-                continue
-            first, longest = (row, row) if alone else (start, longest)
-            length = offsets[first + 1] - offsets[first] + 1
-            query = query_codes[query_offsets[row] : query_offsets[row + 1]]
-            if profiled[padding] != first:
-                interleave(codes, offsets, first, padding, letters[:length])
-            for i in range(len(query) + 1):
-                letter = query[i] if i < len(query) else padding
-                if profiled[letter] != first:
-                    profiled[letter] = first
-                    write_profile(table, letter, letters[:length], profile, letter * length * width)
-            at = row * wanted.shape[1] + start
-            end = (offsets[longest + 1] - offsets[longest] + 1) * width
-            pending = load_as(table, wanted, at) != 0
-            total, count = _walk_query(
-                rule, query, padding, profile, length * width, end, edge, pending
-            )
-            store(totals, at, total)
-            store(shrinks, at, count)
+    """A job is a range of queries against a range of the `chosen` targets."""
+    done = 0
+    for job in range(len(jobs)):
+        first, stop, these = jobs[job, 0], jobs[job, 1], chosen[jobs[job, 2] : jobs[job, 3]]
+        letters, starts, last = pack(*targets, these, lanes(table), _step(table), len(table) - 1)
+        shape = len(results), min(_GROUP_QUERIES, stop - first), len(starts)
+        history = np.empty(shape, table.dtype)  # the results so far, after each pass
+        while first < stop:
+            size = _begin_group(rule, queries[0], queries[1][first : stop + 1], work)
+            for at in range(0, len(starts), lanes(table)):
+                _write_profile(table, letters, at * _step(table), work)
+                going_on = load_as(table, starts, at) == 0
+                for query in range(size):
+                    found = _pass(rule, work, query, going_on)
+                    _record(rule, work, query, going_on, found, history, at)
+            for kind in range(len(results)):
+                for query in range(size):
+                    source, target = history[kind, query], results[kind, done + query * len(last) :]
+                    for k in range(len(last)):
+                        target[k] = source[np.uint64(last[k])]
+            first, done = first + size, done + size * len(last)
 
 
 @inline
-def write_profile(
-    table: np.ndarray, letter: int, letters: np.ndarray, profile: np.ndarray, start: int
-) -> None:
-    """Write the scores of `letter` against interleaved `letters` to `profile`, from `start` on."""
-    width = lanes(table)
-    for first in range(0, len(table), width):
-        scores = load(table, letter * table.shape[1] + first)
-        for at in range(0, letters.size, width):
-            codes = load_as(table, letters, at)
-            found = permute(scores, codes)
-            if first:
-                found = where(codes >= first, found, load(profile, start + at))
-            store(profile, start + at, found)
+def _step(like: np.ndarray) -> int:
+    """Return the target positions in a pass. Integers gain from more, given 32 registers."""
+    return _WIDEST_STEP if like.itemsize <= 2 and VECTOR_BYTES == 64 else 4
 
 
 @inline
-def _walk_query(
-    rule: Any,
-    query: np.ndarray,
-    padding: int,
-    profile: np.ndarray,
-    stride: int,
-    end: int,
-    edge: np.ndarray,
-    pending: Lanes,
-) -> tuple[Lanes, Lanes]:
-    """Return each lane's total and shrinks. `edge` holds `any` and `down` between passes."""
-    width, n = lanes(edge), len(query)
-    total = zero = splat(edge, rule.zero)
-    shrinks = splat(edge, 0)
-    for at in range(0, 2 * end, width):
-        store(edge, at, zero)
-    for i in range(0, n, 4):
-        row0 = stride * query[i]
-        row1 = stride * (query[i + 1] if i + 1 < n else padding)
-        row2 = stride * (query[i + 2] if i + 2 < n else padding)
-        row3 = stride * (query[i + 3] if i + 3 < n else padding)
-        corner = any0 = any1 = any2 = across0 = across1 = across2 = across3 = found = zero
-        for j in range(0, end, width):
-            above, down = load(edge, 2 * j), load(edge, 2 * j + width)
-            new0, across0, down, found0 = rule.cell(corner, load(profile, row0 + j), across0, down)
-            new1, across1, down, found1 = rule.cell(any0, load(profile, row1 + j), across1, down)
-            new2, across2, down, found2 = rule.cell(any1, load(profile, row2 + j), across2, down)
-            new3, across3, down, found3 = rule.cell(any2, load(profile, row3 + j), across3, down)
-            found = rule.collect(rule.collect(found, found0, found1), found2, found3)
-            corner, any0, any1, any2 = above, new0, new1, new2
-            store(edge, 2 * j, new3)
-            store(edge, 2 * j + width, down)
-        total = rule.collect(total, zero, found)
-        if not any_lane(pending & rule.in_range(total)):
+def _begin_group(rule: Any, codes: np.ndarray, offsets: np.ndarray, work: _Work) -> int:
+    """Lay out as many of the queries as fit, and return their number."""
+    width, step, padding = lanes(work.edge), _step(work.edge), len(work.used) - 1
+    for letter in range(len(work.used)):
+        work.used[letter] = letter == padding
+    size = row = 0
+    while size < min(_GROUP_QUERIES, len(offsets) - 1):
+        start, stop = offsets[size], offsets[size + 1]
+        if row + stop - start + 2 * step > len(work.rows):
             break
-        if edge.itemsize == 8 and any_lane(total > CEILING):
-            factor = where(total > CEILING, SHRINKAGE, splat(edge, 1))
-            total, shrinks = total * factor, where(total > CEILING, shrinks + 1, shrinks)
-            for at in range(0, 2 * end, width):
-                store(edge, at, load(edge, at) * factor)
-    return total, shrinks
+        for i in range(start - step + 1, stop + step):  # `Best.collect` sees a row from the next
+            letter = codes[i] if start <= i < stop else padding
+            work.used[letter], work.rows[row] = True, letter * step * width
+            store(work.edge, 2 * row * width, splat(work.edge, rule.zero))
+            store(work.edge, (2 * row + 1) * width, splat(work.edge, rule.zero))
+            row += 1
+        size += 1
+        work.tops[size] = row
+    return size
+
+
+@inline
+def _write_profile(table: np.ndarray, letters: np.ndarray, start: int, work: _Work) -> None:
+    width, span = lanes(table), _step(table) * lanes(table)
+    for first in range(0, len(table), width):
+        for letter in range(len(table)):
+            if work.used[letter]:
+                scores = load(table, letter * table.shape[1] + first)
+                for at in range(0, span, width):
+                    codes, place = load_as(table, letters, start + at), letter * span + at
+                    found = permute(scores, codes)
+                    if first:
+                        found = where(codes >= first, found, load(work.profile, place))
+                    store(work.profile, place, found)
+
+
+@inline
+def _pass(rule: Any, work: _Work, query: int, going_on: Lanes) -> Lanes:
+    """Each column is a row behind the one before it, so the cells of a turn are independent."""
+    edge, profile = work.edge, work.profile
+    width, lag = lanes(edge), _step(edge) - 1
+    found = zero = splat(edge, rule.zero)
+    c0 = c1 = c2 = c3 = c4 = c5 = zero, zero, zero, zero, work.rows[0]
+    for i in range(work.tops[query] + lag, work.tops[query + 1]):
+        left = where(going_on, load(edge, 2 * i * width), zero)
+        across = where(going_on, load(edge, (2 * i + 1) * width), zero)
+        if lag > 3:
+            c5, found5 = _advance(rule, c5, c4, profile, 5)
+            c4, found4 = _advance(rule, c4, c3, profile, 4)
+            found = rule.collect(found, found4, found5)
+        c3, found3 = _advance(rule, c3, c2, profile, 3)
+        c2, found2 = _advance(rule, c2, c1, profile, 2)
+        c1, found1 = _advance(rule, c1, c0, profile, 1)
+        c0, found0 = _advance(
+            rule, c0, (left, across, zero, zero, work.rows[np.uint64(i)]), profile, 0
+        )
+        found = rule.collect(rule.collect(found, found0, found1), found2, found3)
+        last = c5 if lag > 3 else c3
+        store(edge, 2 * (i - lag) * width, last[0])
+        store(edge, (2 * (i - lag) + 1) * width, last[1])
+    return found
+
+
+@inline
+def _advance(
+    rule: Any, column: Column, before: Column, profile: np.ndarray, position: int
+) -> tuple[Column, Lanes]:
+    """Move `column` down to the row that the column `before` it has just done."""
+    (_, _, down, diagonal, _), (left, across, _, _, row) = column, before
+    score = load(profile, row + position * lanes(profile))
+    here, across, down, found = rule.cell(diagonal, score, across, down)
+    return (here, across, down, left, row), found
+
+
+@inline
+def _record(
+    rule: Any, work: _Work, query: int, going_on: Lanes, found: Lanes, history: np.ndarray, at: int
+) -> None:
+    """Add what a pass has `found` to the totals, and keep them from overflowing if they can."""
+    width, zero = lanes(history), splat(history, rule.zero)
+    slot, back = query * history.shape[2] + at, width if at else 0
+    total = rule.collect(where(going_on, load(history, slot - back), zero), zero, found)
+    if history.itemsize == 8:
+        counter = slot + history.size // 2
+        shrinks, high = where(going_on, load(history, counter - back), 0), total > CEILING
+        if any_lane(high):
+            factor = where(high, SHRINKAGE, splat(history, 1))
+            total, shrinks = total * factor, where(high, shrinks + 1, shrinks)
+            for i in range(2 * work.tops[query], 2 * work.tops[query + 1]):
+                store(work.edge, i * width, load(work.edge, i * width) * factor)
+        store(history, counter, shrinks)
+    store(history, slot, total)
