@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ class Labelled:
     covariates: pd.DataFrame | None
     positive: str | None  # the class of interest, where the way of labelling implies one
     source: str  # of the labels
+    annotations: pd.DataFrame  # all that is known about these samples, as text
     symbols: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
 
     def require_two_classes(self) -> None:
@@ -48,9 +49,18 @@ class Labelled:
 
 
 def read_labelled_sequences(
-    paths: Sequence[FilePath], labelling: Labelling, *, cds: bool = False, text: bool = False
+    paths: Sequence[FilePath],
+    labelling: Labelling,
+    *,
+    names: Sequence[str | None] = (),
+    cds: bool = False,
+    text: bool = False,
 ) -> Labelled:
-    """Read and label sequences. With no table and no pattern, each file is a class."""
+    """Read and label sequences.
+
+    With no table and no pattern, each file is a class, which has the file's name unless `names`
+    gives another.
+    """
     batches = [read_sequences(path, cds=cds, text=text) for path in paths]
     ids = [str(identifier) for batch in batches for identifier in batch.sequences.ids]
     texts = [text for batch in batches for text in batch.sequences.texts]
@@ -58,7 +68,8 @@ def read_labelled_sequences(
     by_file = labelling.table is None and labelling.pattern is None
     own = pd.DataFrame(index=ids)
     if by_file:
-        own["label"] = np.repeat(_class_names(paths), [len(batch.headers) for batch in batches])
+        sizes = [len(batch.headers) for batch in batches]
+        own["label"] = np.repeat(_class_names(paths, names), sizes)
         if repeated(ids) and len(set(zip(ids, texts, strict=True))) == len(ids):
             ids = [f"{label}:{identifier}" for identifier, label in own["label"].items()]
     if repeats := repeated(ids):
@@ -193,6 +204,7 @@ def _choose(
         "covariates": _covariates(table, labelling.covariates),
         "positive": RELAPSE if labelling.horizon else None,
         "source": table.source,
+        "annotations": table.frame,
     }
 
 
@@ -209,12 +221,14 @@ def _covariates(table: SampleTable, columns: Sequence[str]) -> pd.DataFrame | No
     return pd.DataFrame({name: table.covariate(name) for name in columns}) if columns else None
 
 
-def _class_names(paths: Sequence[FilePath]) -> list[str]:
+def _class_names(paths: Sequence[FilePath], given: Sequence[str | None]) -> list[str]:
     """Name each file's class after it, or after its folder if the files have one name."""
-    if len(paths) == 1:
+    if len(paths) == 1 and not any(given):
         raise SeqsvmError(
             f"{name_of(paths[0])} is one class and has no labels. Give a table with --labels, "
             "a pattern for its headers, or one file per class."
         )
     names = [Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", name_of(path))).stem for path in paths]
-    return names if len(set(names)) > 1 else [Path(path).absolute().parent.name for path in paths]
+    if len(set(names)) == 1:
+        names = [Path(path).absolute().parent.name for path in paths]
+    return [chosen or name for chosen, name in zip_longest(given, names)]

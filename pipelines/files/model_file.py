@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of
 
 FORMAT = "seqsvm model"
 FORMAT_VERSION = 1
-_DOCUMENT = "model.json"
+_DOCUMENT, _CHECKSUMS = "model.json", "checksums.json"
 _MAX_EXPANSION = 20  # `save` compresses nothing, but an archiver that repacks the file may
 
 
@@ -45,15 +46,24 @@ def save(model: Any, path: FilePath, metadata: Mapping[str, Any] | None = None) 
         "metadata": dict(metadata or {}),
         "model": encode(model, store, name),
     }
-    with atomic_write(path, binary=True) as file, zipfile.ZipFile(file, "w") as archive:
+    content = io.BytesIO()  # a ZIP writer seeks, which a compressed output cannot
+    with zipfile.ZipFile(content, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document))  # ZipInfo: no date
         for member, array in arrays.items():
             with archive.open(zipfile.ZipInfo(member), "w", force_zip64=True) as stream:
                 np.lib.format.write_array(stream, np.asarray(array, order="C"), (1, 0), False)
+        archive.writestr(zipfile.ZipInfo(_CHECKSUMS), json.dumps(_checksums(archive)))
+    with atomic_write(path, binary=True) as file:
+        file.write(content.getbuffer())
 
 
 def load(path: FilePath) -> Any:
     """Read the model that `save` wrote to `path`."""
+    return load_with_metadata(path)[0]
+
+
+def load_with_metadata(path: FilePath) -> tuple[Any, dict[str, Any]]:
+    """Return the model, and the file's `format_version`, `seqsvm_version` and `metadata`."""
     with _opened(path) as (archive, document):
         unread = set(archive.namelist())
 
@@ -64,14 +74,17 @@ def load(path: FilePath) -> Any:
         model = decode(document["model"], fetch)
         if not is_saveable(model):
             raise FormatError("it holds no model")
-        return model
-
-
-def read_metadata(path: FilePath) -> dict[str, Any]:
-    """Return a file's `format_version`, `seqsvm_version`, `metadata` and its model's `class`."""
-    with _opened(path) as (_, document):
+        # Compiled code trusts a model's arrays to fit together, which an edit may have undone.
+        if json.loads(_read(archive, _CHECKSUMS)) != _checksums(archive):
+            raise FormatError("it was changed after it was saved")
         about = {key: document[key] for key in ("format_version", "seqsvm_version", "metadata")}
-        return about | {"class": document["model"]["type"]}
+        return model, about
+
+
+def _checksums(archive: zipfile.ZipFile) -> dict[str, int]:
+    """Return the CRC-32 of each member that `save` writes before the list of them."""
+    ours = [m for m in archive.filelist if re.fullmatch(r"model\.json|arrays/\d+\.npy", m.filename)]
+    return {member.filename: member.CRC for member in ours}
 
 
 @contextmanager

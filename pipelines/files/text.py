@@ -5,7 +5,7 @@ import io
 import os
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -30,13 +30,20 @@ def name_of(path: FilePath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
-def byte_blocks(path: FilePath, max_size: float = MAX_SIZE) -> Iterator[bytes]:
-    """Yield the decompressed content of a file, or of standard input if `path` is "-"."""
+def byte_blocks(
+    path: FilePath, max_size: float = MAX_SIZE, on_read: Callable[[int], None] | None = None
+) -> Iterator[bytes]:
+    """Yield the decompressed content of a file, or of standard input if `path` is "-".
+
+    `on_read` is told, before each block, how many of the stored bytes have been read.
+    """
     name, size = name_of(path), 0
     with _reading(name), _open(path) as file:
         stored = _CountingReader(file)
         with xopen(io.BufferedReader(stored), "rb", threads=0) as stream:
             while block := stream.read(_BLOCK):
+                if not block[-1:].isascii():  # half a character would hide the encoding
+                    block += stream.readline(_BLOCK)
                 size += len(block)
                 if size > max_size:
                     raise FormatError(f"{name} is larger than the limit, {max_size / 1e9:g} GB.")
@@ -45,6 +52,8 @@ def byte_blocks(path: FilePath, max_size: float = MAX_SIZE) -> Iterator[bytes]:
                         f"{name} expands more than {MAX_EXPANSION} times, which is the limit for "
                         "a compressed file. If it is sound, decompress it first."
                     )
+                if on_read:
+                    on_read(stored.count)
                 yield block
     if not size:
         raise FormatError(f"{name} is empty.")

@@ -98,6 +98,12 @@ def test_one_file_per_class(write):
         read((">a\nA\n", "in.fa"), (">a\nA\n", "out.fa"))
 
 
+def test_classes_named_by_the_caller(write):
+    paths = [write(">a\nA\n", "in.fa"), write(">b\nC\n", "out.fa")]
+    assert list(read_labelled_sequences(paths, Labelling(), names=[None, "x"]).y) == ["in", "x"]
+    assert list(read_labelled_sequences(paths[:1], Labelling(), names=["x"]).y) == ["x"]
+
+
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
@@ -126,7 +132,7 @@ def test_values_labels_groups_and_covariates_stay_in_step(cohort):
     data = cohort(groups="Patient", covariates=["age", "sex"])
     assert data.y.to_dict() == {"D": "sick", "C": "well", "B": "sick", "A": "well"}
     assert data.X["p"].tolist() == [4, 3, 2, 1]
-    assert data.groups.tolist() == ["2", "1", "01", "01"]
+    assert data.groups.tolist() == data.annotations["patient"].tolist() == ["2", "1", "01", "01"]
     assert_array_equal(data.covariates["age"], [45, 61, np.nan, 50])
     assert data.covariates["sex"].tolist() == list("MFMF")
 

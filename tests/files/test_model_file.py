@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 import seqsvm
 from seqsvm import SVC, FormatError, SeqsvmError, kernels, load, save
-from seqsvm.pipelines.files.model_file import read_metadata
+from seqsvm.pipelines.files.model_file import load_with_metadata
 from seqsvm.pipelines.files.model_state import CLASSES, is_saveable
 
 VECTORS = np.random.default_rng(0).normal(size=(24, 6)) + np.arange(24)[:, None] % 2
@@ -91,8 +91,12 @@ def test_the_same_model_gives_the_same_bytes(path, tmp_path):
     save(SVC().fit(VECTORS, LABELS), path, {"files": ["a.fa"]})
     save(load(path), tmp_path / "again", {"files": ["a.fa"]})
     assert path.read_bytes() == (tmp_path / "again").read_bytes()
-    about = read_metadata(path)
-    assert (about["class"], about["metadata"]) == ("SVC", {"files": ["a.fa"]})
+    model, about = load_with_metadata(path)
+    assert (type(model), about["metadata"]) == (SVC, {"files": ["a.fa"]})
+
+
+def test_a_compressed_model(tmp_path):
+    assert_array_equal(through_a_file(np.arange(3), tmp_path / "model.gz"), [0, 1, 2])
 
 
 def test_loading_imports_only_what_the_file_uses(path):
@@ -142,6 +146,8 @@ def pickled_array():
         (lambda c: c + b" " * 10**7, "false size"),
         (lambda c: c.replace(b"arrays/1", b"arrays/0"), "damaged"),
         (lambda c: pickled_array() if c.startswith(b"\x93") else c, "kind that no model has"),
+        (lambda c: c.replace(b"(4,), }", b"(2,2),}"), "changed after it was saved"),
+        (lambda c: c.replace(b'"value_"', b'"other_"'), "changed after it was saved"),
         (lambda c: json.dumps({"other": 1}), "not a seqsvm model"),
         (lambda c: b"[" * 2000, "damaged"),
     ],

@@ -70,6 +70,21 @@ def test_batches_are_bounded_and_agree_with_biopython(write):
     assert summary(read_fasta(path)) == summary(SeqIO.parse(path, "fasta"))
 
 
+def test_a_stream_refuses_an_id_from_any_earlier_batch(write, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK", 64)
+    records = "".join(f">s{i}\nMKT\n" for i in range(300))
+    done = [batch.done for batch in stream_sequences(write(records))]
+    assert done == sorted(done) and done[-1] == 1
+    for again in ("s0", "s170", "s299"):
+        with pytest.raises(FormatError, match=f"duplicate ids: '{again}'\\."):
+            list(stream_sequences(write(f"{records}>{again}\nM\n>last\nM\n")))
+
+
+def test_a_block_that_ends_inside_a_character(write, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK", CLEAN.index("é") + 1)
+    assert summary(read_fasta(write(CLEAN))) == RECORDS
+
+
 def test_compressed_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAVED_AS["gzip"])))
     assert summary(read_fasta("-")) == RECORDS
@@ -152,6 +167,11 @@ def test_flat_files_and_their_translations(write, genome, kind):
     assert (proteins.headers, proteins.sequences.texts) == (["P1.1 a kinase", "t2"], ["MKR", "MG"])
     with pytest.raises(FormatError, match="cut short"):
         read_sequences(write((2 * genome.format(kind))[:-20]))
+
+
+def test_copies_of_a_protein_get_ids_of_their_own(write, genome):
+    proteins = read_sequences(write(2 * genome.format("genbank")), cds=True)
+    assert proteins.sequences.ids == ["P1.1", "t2", "P1.1_2", "t2_2"]
 
 
 def test_uniprot_text(write):
