@@ -1,13 +1,13 @@
 """Users' samples, labels and groups, put in one order and a form that folds can index."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from seqsvm.core.errors import SeqsvmError, preview
+from seqsvm.core.errors import SeqsvmError, preview, unknown_name
 from seqsvm.kernels.sequences import Sequences, keyed_items
 
 _NO_ID = (None, "", "<unknown id>")
@@ -19,6 +19,8 @@ def collect(X: Any) -> tuple[Any, pd.Index | None]:
         return X, X.index
     if sparse.issparse(X):
         return X.tocsr(), None
+    if not isinstance(X, np.ndarray) and (hasattr(X, "columns") or getattr(X, "ndim", 0) == 2):
+        return np.asarray(X), None  # another library's table
     if isinstance(X, Sequences):
         ids = X.ids
     elif isinstance(X, np.ndarray):
@@ -33,10 +35,14 @@ def collect(X: Any) -> tuple[Any, pd.Index | None]:
 def per_sample(name: str, values: Any, X: Any, ids: pd.Index | None) -> np.ndarray:
     """Return one of `values` for each sample of `X`, joined by id where both have ids."""
     if isinstance(values, Mapping):
+        if ids is None:
+            raise SeqsvmError(f"{name} is keyed by id, but the samples have no ids. Give a list.")
         values = pd.Series(values)
     if isinstance(values, pd.Series | pd.DataFrame) and ids is not None:
         values = _join(name, values, ids)
-    array = np.asarray(values if hasattr(values, "__len__") or values is None else list(values))
+    values = list(values) if isinstance(values, Iterator) else values
+    # NumPy would turn a NaN in a list of strings into the class "nan".
+    array = np.asarray(values, None if hasattr(values, "dtype") else object)
     array = array[:, 0] if array.shape[1:] == (1,) else array
     n_samples = X.shape[0] if hasattr(X, "shape") else len(X)
     if array.shape != (n_samples,) or not n_samples:
@@ -48,17 +54,33 @@ def per_sample(name: str, values: Any, X: Any, ids: pd.Index | None) -> np.ndarr
     if len(missing):
         where = f"rows {preview(missing)}" if ids is None else preview(ids[missing])
         raise SeqsvmError(f"{name} has no value for {where}. Leave out those samples.")
-    if array.dtype == object:  # scikit-learn refuses numbers that are held as objects
-        return pd.Series(array).infer_objects().to_numpy()
-    return array
+    if array.dtype != object:
+        return array
+    if pd.api.types.infer_dtype(array) == "string":
+        return array.astype(str)  # which sorts and compares without Python
+    return pd.Series(array).infer_objects().to_numpy()  # scikit-learn refuses numbers as objects
+
+
+def positive_class(positive: Any, classes: np.ndarray | None) -> Any:
+    """Return the one of two `classes` that `positive` names, or else the last. Otherwise `None`."""
+    if classes is None or len(classes) != 2:
+        if positive is not None:
+            found = "this is regression" if classes is None else f"there are {len(classes)}"
+            raise SeqsvmError(f"A positive class needs exactly two classes, but {found}.")
+        return None
+    for label in classes.tolist()[::-1]:
+        if positive is None or positive == label or str(positive) == str(label):
+            return label
+    raise unknown_name("class", positive, classes)
 
 
 def _join(name: str, values: Any, ids: pd.Index) -> Any:
     counted = _counts_rows(ids) or _counts_rows(values.index)
+    named = ids.inferred_type == values.index.inferred_type == "string"
     if ids.dtype != values.index.dtype:  # a table reads the id "101" as a number
         ids, values = ids.map(str), values.set_axis(values.index.map(str))
     index = values.index
-    if index.equals(ids) or not ids.isin(index).any():
+    if index.equals(ids) or not (named or ids.isin(index).any()):
         return values
     if not counted:
         if index.is_unique and ids.isin(index).all():

@@ -12,6 +12,7 @@ from seqsvm.validation import wording
 from seqsvm.validation.figures import class_figures, overall_figures
 from seqsvm.validation.held_out import HeldOut
 from seqsvm.validation.intervals import LEVEL, Design, Estimate, fold_inflation
+from seqsvm.validation.records import plain
 
 
 def _figure(name: str, doc: str) -> Any:
@@ -110,9 +111,13 @@ class Evaluation:
     @cached_property
     def per_class(self) -> pd.DataFrame:
         """The figures of each class against the rest. Empty for regression."""
-        labels = range(len(self._labels))
-        rows = [class_figures(self.held_out, self._design, label) for label in labels]
-        return pd.DataFrame(rows, index=self._labels.rename("class"))
+        return self._by_class(self.held_out)
+
+    @cached_property
+    def baseline_per_class(self) -> dict[str, pd.DataFrame]:
+        """The same table for each baseline that looks at the samples, such as the best hit."""
+        informed = list(self.baseline_held_out.items())[1:]
+        return {name: self._by_class(held) for name, held in informed}
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
@@ -145,6 +150,15 @@ class Evaluation:
             table[name] = held.mean_by_sample(values) if values.dtype.kind == "f" else values[first]
         return pd.DataFrame(table, index=self.ids[samples])
 
+    @cached_property
+    def design(self) -> Design:
+        """What gives an interval to any mean over the rows of `held_out`."""
+        held, samples = self.held_out, self.held_out.samples
+        units = samples if self.groups is None else pd.factorize(self.groups)[0][samples]
+        if self.classes is None or not held.folds.any():
+            return Design(samples, units)
+        return Design(samples, units, fold_inflation(held.balanced_error, len(self.classes)))
+
     @property
     def verdict(self) -> str:
         """How well the model does, and whether that beats the baselines, in plain words."""
@@ -158,8 +172,9 @@ class Evaluation:
         """Return the whole result as plain values, with `None` for NaN."""
         headline = ["n_samples", "error", "balanced_error", "auc", "majority_error"]
         further = ["p_value", "verdict", "classes", "positive", "settings", "versions", "notes"]
-        tables = ["baselines", "per_class", "predictions", "tables", "permuted_errors"]
-        return _plain(
+        further += ["permuted_errors"]
+        tables = ["baselines", "per_class", "baseline_per_class", "predictions", "tables"]
+        return plain(
             {name: getattr(self, name) for name in headline}
             | {name: figure.estimate for name, figure in self._figures.items()}
             | {"intervals": {name: figure[1:] for name, figure in self._figures.items()}}
@@ -187,21 +202,17 @@ class Evaluation:
         return None if self.positive is None else self._labels.get_loc(self.positive)
 
     @cached_property
-    def _design(self) -> Design:
-        held, samples = self.held_out, self.held_out.samples
-        units = samples if self.groups is None else pd.factorize(self.groups)[0][samples]
-        if self.classes is None or not held.folds.any():
-            return Design(samples, units)
-        return Design(samples, units, fold_inflation(held.balanced_error, len(self.classes)))
-
-    @cached_property
     def _figures(self) -> dict[str, Estimate]:
-        return overall_figures(self.held_out, self._design, self._positive_index)
+        return overall_figures(self.held_out, self.design, self._positive_index)
+
+    def _by_class(self, held: HeldOut) -> pd.DataFrame:
+        rows = [class_figures(held, self.design, label) for label in range(len(self._labels))]
+        return pd.DataFrame(rows, index=self._labels.rename("class"))
 
     def _compare(self, baseline: HeldOut) -> dict[str, Any]:
-        figures = overall_figures(baseline, self._design, self._positive_index)
+        figures = overall_figures(baseline, self.design, self._positive_index)
         gains = baseline.losses - self.held_out.losses
-        p_value = self._design.p_value(gains)
+        p_value = self.design.p_value(gains)
         side = "better" if gains.sum() > 0 else "worse"
         return {
             **{name: figure.estimate for name, figure in figures.items()},
@@ -223,20 +234,3 @@ class Evaluation:
         if held.probabilities is not None:
             table["probability"] = held.mean_by_sample(held.probabilities)[rows, called]
         return table | {"error": held.mean_by_sample(held.losses)}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, pd.DataFrame):
-        named = [name for name in value.index.names if name and name not in value.columns]
-        value = (value.reset_index(named) if named else value).to_dict("records")
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return value if np.isfinite(value) else None
-    if isinstance(value, int | str):
-        return value
-    return None if pd.isna(value) is True else str(value)

@@ -68,11 +68,14 @@ class FoldRunner:
         A name for each sample, if the input had them.
     notes
         Sentences that belong with the result, such as what was grouped.
+    method
+        Sentences in the past tense, fit for a paper, on what the model is.
     """
 
     default_cv: Any = 5
     ids: Sequence[Any] | None = None
     notes: Sequence[str] = ()
+    method = ""
 
     def __init__(self, model: Any, X: Any, groups: np.ndarray | None) -> None:
         self.model = model

@@ -15,18 +15,25 @@ from seqsvm.validation.runner import Fold
 
 
 def make_folds(
-    cv: Any, y: Any, groups: Any = None, random_state: Any = 0, *, regression: bool = False
+    cv: Any,
+    y: Any,
+    groups: Any = None,
+    random_state: Any = 0,
+    *,
+    regression: bool = False,
+    X: Any = None,
 ) -> list[Fold]:
     """Return the training and held-out rows of each fold.
 
     `cv` is a number of stratified folds, "5x10" for 5 folds repeated 10 times, "loo",
     "balanced-loo", a scikit-learn splitter, or a list of (train, test) pairs. There are never more
     folds than groups. A class that is one group is missing from the training rows of its own fold.
+    `X` is only for splitters that look at the samples.
     """
     y = np.asarray(y)
-    if not isinstance(cv, str | Integral):
-        return [_checked(fold, len(y), groups) for fold in _given_folds(cv, y, groups)]
     units = np.arange(len(y)) if groups is None else codes_of(groups)
+    if not isinstance(cv, str | Integral):
+        return [_checked(fold, units) for fold in _given_folds(cv, X, y, groups)]
     if len(y) < 2 or not units.any():
         what = "samples" if groups is None else "groups"
         raise SeqsvmError(f"Cross-validation needs at least two {what}, but there is only one.")
@@ -56,7 +63,9 @@ def describe_cv(cv: Any, n_folds: int, grouped: bool) -> str:
 
 def codes_of(values: Any) -> np.ndarray:
     """Number the distinct `values` from 0, in sorted order."""
-    return np.unique(np.asarray(values), return_inverse=True)[1]
+    values = np.asarray(values)
+    mixed = values.dtype == object and len(set(map(type, values))) > 1  # these may not sort
+    return np.unique(values.astype(str) if mixed else values, return_inverse=True)[1]
 
 
 class BalancedLeaveOneOut(BaseCrossValidator):
@@ -147,25 +156,28 @@ def _balanced_leave_one_out(
     return folds
 
 
-def _given_folds(cv: Any, y: np.ndarray, groups: Any) -> list[Any]:
+def _given_folds(cv: Any, X: Any, y: np.ndarray, groups: Any) -> list[Any]:
     if hasattr(cv, "split"):
         with warnings.catch_warnings():  # `_checked` honours the groups that a splitter ignores
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            return list(cv.split(np.zeros((len(y), 1)), y, groups))
+            return list(cv.split(np.zeros((len(y), 1)) if X is None else X, y, groups))
     folds = list(cv) if isinstance(cv, Iterable) else []
     if not folds:
         raise SeqsvmError(f"cv={cv!r} gives no folds. Give a whole number of folds or a splitter.")
     return folds
 
 
-def _checked(fold: Any, n_samples: int, groups: Any) -> Fold:
+def _checked(fold: Any, units: np.ndarray) -> Fold:
     """Refuse a fold that tests on training samples, and drop the tested groups from training."""
-    train, test = (np.arange(n_samples)[np.asarray(rows)] for rows in fold)
-    if np.isin(test, train).any():
+    try:
+        train, test = (np.arange(len(units))[np.asarray(rows)] for rows in fold)
+    except (IndexError, TypeError, ValueError):
+        raise SeqsvmError(
+            f"Each fold of cv must be a pair (train, test) of rows among {len(units):,} samples."
+        ) from None
+    if np.bincount(test, minlength=len(units))[train].any():
         raise SeqsvmError("A fold of cv holds the same sample in its training and its test rows.")
-    if groups is not None:
-        units = codes_of(groups)
-        train = train[~np.isin(units[train], units[test])]
+    train = train[np.bincount(units[test], minlength=len(units))[units[train]] == 0]
     if not len(train):
         raise SeqsvmError(
             "A fold of cv leaves nothing to train on outside the groups that it tests. "

@@ -69,44 +69,58 @@ def as_html(result: "Evaluation") -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
+def heading(result: "Evaluation") -> str:
+    """Say what was validated on, and how."""
+    scope = f"{result.n_samples:,} samples"
+    if result.groups is not None:
+        scope += f" in {result.settings['n_groups']:,} groups"
+    named = "" if result.positive is None else f" The positive class is {str(result.positive)!r}."
+    return f"{scope}; {result.settings['validation']}.{named}"
+
+
+def figure_table(result: "Evaluation") -> pd.DataFrame:
+    """Return each figure as text, with its interval and each baseline's."""
+    metrics = result.metrics
+    figures = pd.DataFrame({"model": metrics["estimate"].map(number)})
+    figures["95% interval"] = [
+        "" if np.isnan(low) else f"{number(low)} to {number(high)}"
+        for low, high in zip(metrics["low"], metrics["high"], strict=True)
+    ]
+    for name, row in result.baselines.iterrows():
+        figures[name] = row[metrics.index].map(number)
+    return figures.rename(index=FIGURE_NAMES)
+
+
+def class_table(result: "Evaluation") -> pd.DataFrame:
+    """Return each class's figures as text, and its sensitivity under the baselines."""
+    classes = result.per_class[["sensitivity", "precision", "auc", "roc50"]].map(number)
+    classes.insert(0, "samples", result.per_class["n_samples"])
+    for name, table in result.baseline_per_class.items():
+        classes[f"{name} sensitivity"] = table["sensitivity"].map(number)
+    return classes.rename(columns=FIGURE_NAMES).rename_axis(None)
+
+
+def number(value: float) -> str:
+    """Write a figure to three places, or three digits if it is smaller than that."""
+    if np.isnan(value):
+        return "-"
+    return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+
+
 def _with_interval(figure: pd.Series, style: str) -> str:
     interval = f" (95% interval {figure.low:{style}} to {figure.high:{style}})"
     return f"{figure.estimate:{style}}{'' if np.isnan(figure.low) else interval}"
 
 
 def _paragraphs(result: "Evaluation") -> tuple[list[str], list[str]]:
-    scope = f"{result.n_samples:,} samples"
-    if result.groups is not None:
-        scope += f" in {result.settings['n_groups']:,} groups"
-    heading = f"{scope}; {result.settings['validation']}."
-    if result.positive is not None:
-        heading += f" The positive class is {str(result.positive)!r}."
     notes = list(result.notes)
     if inner := result.cross_validation:
         notes.append(f"On the training set, by {inner.settings['validation']}: {inner.verdict}")
-    return [heading, result.verdict], notes
+    return [heading(result), result.verdict], notes
 
 
 def _tables(result: "Evaluation") -> list[pd.DataFrame]:
-    metrics = result.metrics
-    figures = pd.DataFrame({"model": metrics["estimate"].map(_number)})
-    figures["95% interval"] = [
-        "" if np.isnan(low) else f"{_number(low)} to {_number(high)}"
-        for low, high in zip(metrics["low"], metrics["high"], strict=True)
-    ]
-    for name, row in result.baselines.iterrows():
-        figures[name] = row[metrics.index].map(_number)
-    figures = figures.rename(index=FIGURE_NAMES)
     if result.classes is None:
-        return [figures]
-    if len(result.classes) == 2:
-        return [figures, result.confusion]
-    classes = result.per_class[["sensitivity", "precision", "auc", "roc50"]].map(_number)
-    classes.insert(0, "samples", result.per_class["n_samples"])
-    return [figures, classes.rename(columns=FIGURE_NAMES).rename_axis(None)]
-
-
-def _number(value: float) -> str:
-    if np.isnan(value):
-        return "-"
-    return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+        return [figure_table(result)]
+    by_class = result.confusion if len(result.classes) == 2 else class_table(result)
+    return [figure_table(result), by_class]
