@@ -1,0 +1,125 @@
+"""The report's headline, and its paragraph of methods."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from seqsvm.validation.result import Evaluation
+
+
+def headline(result: Evaluation) -> tuple[str, str]:
+    """Return how the model stands to its baselines in one line, and "good", "unsure" or "bad"."""
+    standing = result.baselines["model_is"]
+    beaten, better = (standing.index[standing == side] for side in ("better", "worse"))
+    if len(beaten) == len(standing):
+        return f"The model beats {_baselines(beaten)}.", "good"
+    if len(better):
+        return f"The model does worse than {_baselines(better)}.", "bad"
+    level = _baselines(standing.index.drop(beaten), "or")
+    if len(beaten):
+        return f"The model beats {_baselines(beaten)}, but not clearly {level}.", "unsure"
+    return f"The model is not clearly better than {level}.", "unsure"
+
+
+def methods(result: Evaluation) -> str:
+    """Return what was done and found, as a paper would put it."""
+    settings = result.settings
+    model = settings.get("method") or f"The model was {settings['model']}."
+    return " ".join([_samples(result), model, *_validation(result), *_statistics(result)])
+
+
+def interval(figure: pd.Series, style: str) -> str:
+    """Write the ends of a figure's interval, if it has one."""
+    return "" if pd.isna(figure.low) else f"{figure.low:{style}} to {figure.high:{style}}"
+
+
+def _samples(result: Evaluation) -> str:
+    count = f"{result.n_samples:,} samples"
+    if result.classes is None:
+        task = f"A numeric target was predicted for {count}"
+    elif len(sizes := result.per_class["n_samples"]) > 6:
+        spread = f"{sizes.min():,} to {sizes.max():,}"
+        task = f"We classified {count} into {len(sizes)} classes, of {spread} samples each"
+    else:
+        classes = _listed(f"“{name}” (n = {size:,})" for name, size in sizes.items())
+        task = f"We classified {count} of the classes {classes}"
+    if result.positive is not None:
+        task += f", taking “{result.positive}” as positive"
+    return task + "."
+
+
+def _validation(result: Evaluation) -> Iterable[str]:
+    settings = result.settings
+    if settings["cv"] is None:
+        yield f"These samples were {settings['validation']}."
+    else:
+        yield (
+            f"Performance was estimated by {settings['validation']} (seed "
+            f"{settings['random_state']}), with every step of the model learned anew in each fold "
+            "and the held-out predictions pooled."
+        )
+    if settings["cv"] == "balanced-loo":
+        yield "Training samples were dropped at random so that all folds had the same class counts."
+    if result.groups is not None:
+        yield f"The samples formed {settings['n_groups']:,} groups, each kept within one fold."
+
+
+def _statistics(result: Evaluation) -> Iterable[str]:
+    unit = "sample" if result.groups is None else "group"
+    if result.classes is None:
+        intervals, test = "t intervals on the logarithm of the mean loss", "a paired test of losses"
+    else:
+        intervals, test = "Wilson intervals at the effective sample size", "McNemar's test"
+        if result.settings["n_folds"] > 1:
+            intervals += ", widened for the overlap of the training sets"
+    yield (
+        f"Intervals are {intervals}, and the model was compared with "
+        f"{_baselines(result.baselines.index)} by {test}; both count each {unit} once."
+    )
+    yield _findings(result)
+    if count := len(result.permuted_errors):
+        yield f"A test with {count:,} permutations of the labels gave p = {result.p_value:.2g}."
+    versions = {"seqsvm": ""} | result.versions
+    used = (
+        f"{name} {versions[name]}".strip()
+        for name in ("seqsvm", "scikit-learn")
+        if name in versions
+    )
+    yield f"The analysis used {_listed(used)}, in Python {versions['python']}."
+
+
+def _findings(result: Evaluation) -> str:
+    regression = result.classes is None
+    name, style = ("root mean squared error", ".3g") if regression else ("error", ".1%")
+    rivals = _listed(
+        f"{row.error:{style}} for the {rival} baseline ({_p_value(row.p_value)})"
+        for rival, row in result.baselines.iterrows()
+    )
+    error = _estimate(result.metrics.loc["error"], style)
+    text = f"The {name} was {error}, against {rivals}."
+    if "auc" in result.metrics.dropna(subset="estimate").index:
+        mean = "" if result.positive is not None else "mean one-against-rest "
+        area = _estimate(result.metrics.loc["auc"], ".3f")
+        text += f" The {mean}area under the ROC curve was {area}."
+    return text
+
+
+def _estimate(figure: pd.Series, style: str) -> str:
+    ends = interval(figure, style)
+    return f"{figure.estimate:{style}}" + (ends and f" (95% CI {ends})")
+
+
+def _p_value(value: float) -> str:
+    """Write a p-value no more exactly than the normal approximation behind it allows."""
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def _baselines(names: Iterable[str], conjunction: str = "and") -> str:
+    names = list(names)
+    plural = "s" * (len(names) > 1 and conjunction == "and")
+    return f"the {_listed(names, conjunction)} baseline{plural}"
+
+
+def _listed(items: Iterable[str], conjunction: str = "and") -> str:
+    *others, last = items
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
