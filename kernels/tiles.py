@@ -7,17 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from seqsvm.core.cluster import on_executor
+from seqsvm.core.config import current_settings
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 
 Pair = tuple[np.ndarray, np.ndarray]  # something about the rows, and about the columns
+Tile = tuple[slice, slice]
 
 # A tile takes the geometric mean of the whole job's time and its own overhead, which balances idle
 # threads against that overhead. The number of threads plays no part, so no result depends on it.
 _TILE_OVERHEAD = 1e-3  # seconds
 _LONGEST_TILE = 0.2  # seconds, for Ctrl-C's sake
 _LARGEST_TILE = 2**20  # values
+_TRANSFER_TIME = 1e-8  # seconds to fetch a value from an executor's worker
 _MIRROR_BLOCK = 32
+_LABEL = "Kernel matrix"
 
 
 @dataclass(frozen=True)
@@ -68,20 +73,28 @@ class Tiling:
         row_scales, column_scales = row_scales[row_order], column_scales[column_order]
         halved = symmetric and self.column_step is not None
 
-        def fill(tile: tuple[slice, slice, float]) -> None:
-            rows, columns, _ = tile
-            values = self.compute(rows, columns)
+        def place(tile: Tile, values: np.ndarray) -> None:
+            rows, columns = tile
             places = row_order[rows], column_order[columns], self.orders is None
             _place(values, out, *places, row_scales[rows], column_scales[columns])
 
-        tiles = sorted(self._cut(halved), key=lambda tile: -tile[2]) if out.size else []
-        run(fill, tiles, label="Kernel matrix", costs=[tile[2] for tile in tiles])
+        def compute(tile: Tile) -> np.ndarray:
+            return self.compute(*tile)
+
+        cut = sorted(self._cut(halved), key=lambda costed: -costed[1]) if out.size else []
+        tiles, costs = [tile for tile, _ in cut], [cost for _, cost in cut]
+        worth_sending = symmetric or self.seconds > _TRANSFER_TIME * out.size
+        if worth_sending and "executor" in current_settings():
+            for index, values in on_executor(compute, tiles, label=_LABEL, costs=costs):
+                place(tiles[index], values)
+        else:
+            run(lambda tile: place(tile, compute(tile)), tiles, label=_LABEL, costs=costs)
         if halved:
             mirror(out, np.argsort(row_order))
         return out
 
-    def _cut(self, halved: bool) -> Iterator[tuple[slice, slice, float]]:
-        """Yield the rows, columns and seconds of each tile."""
+    def _cut(self, halved: bool) -> Iterator[tuple[Tile, float]]:
+        """Yield each tile, and its seconds."""
         row_ends, column_ends = (np.cumsum(np.append(0.0, sizes + 1)) for sizes in self.sizes)
         n_columns = len(column_ends) - 1
         seconds = self.seconds / (1 + halved)
@@ -96,7 +109,7 @@ class Tiling:
             widths = range(least, max(least, _LARGEST_TILE // (rows.stop - rows.start)) + 1, step)
             for columns in _runs(column_ends, first, work / size, widths):
                 cost = size * (column_ends[columns.stop] - column_ends[columns.start])
-                yield rows, columns, cost / self.speed
+                yield (rows, columns), cost / self.speed
 
 
 def mirror(out: np.ndarray, ranks: np.ndarray) -> None:

@@ -18,6 +18,7 @@ from .pipelines.files.expression import read_expression as read_expression
 from .pipelines.files.fasta import read_fasta as read_fasta
 from .pipelines.files.model_file import load as load
 from .pipelines.files.model_file import save as save
+from .pipelines.gram_file import write_gram as write_gram
 from .pipelines.microarray.classifier import ExpressionClassifier as ExpressionClassifier
 from .pipelines.microarray.imputation import ProbeImputer as ProbeImputer
 from .pipelines.microarray.preprocessing import LogTransformer as LogTransformer
@@ -25,6 +26,8 @@ from .pipelines.microarray.preprocessing import MissingProbeFilter as MissingPro
 from .pipelines.microarray.preprocessing import ProbeScaler as ProbeScaler
 from .pipelines.microarray.preprocessing import QuantileNormalizer as QuantileNormalizer
 from .pipelines.microarray.preprocessing import VariationFilter as VariationFilter
+from .pipelines.report import plots as plots
+from .pipelines.report.page import write_report as write_report
 from .pipelines.sequences.estimators import SequenceClassifier as SequenceClassifier
 from .pipelines.sequences.estimators import SequenceRegressor as SequenceRegressor
 from .selection.elimination import RFE as RFE

@@ -7,19 +7,22 @@ Jitted functions release the GIL, and the pool lasts for one call. Unlike Numba'
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from seqsvm.core.config import config, thread_count
+from seqsvm.core.cluster import on_executor
+from seqsvm.core.config import config, current_settings, thread_count
 from seqsvm.core.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_enclosing_runs: ContextVar[tuple[threading.Event, ...]] = ContextVar("seqsvm_runs", default=())
 
 
 def run(
@@ -40,6 +43,7 @@ def run(
     with _blas.single_threaded(), track(label, sum(costs)) as advance:
 
         def work(item: Item, cost: float) -> Result:
+            stop_if_cancelled()
             result = function(item)
             advance(cost)
             return result
@@ -48,11 +52,32 @@ def run(
             return list(map(work, items, costs))
         with config(n_jobs=threads // workers):
             context = copy_context()
-        pool = ThreadPoolExecutor(workers)
+        pool, ended = ThreadPoolExecutor(workers), threading.Event()
+        context.run(_enclosing_runs.set, (*_enclosing_runs.get(), ended))
         try:
             return list(pool.map(lambda *task: context.copy().run(work, *task), items, costs))
         finally:
+            ended.set()
             pool.shutdown(cancel_futures=True)
+
+
+def spread(
+    function: Callable[[Item], Result], items: Sequence[Item], *, label: str | None = None
+) -> list[Result]:
+    """Do as `run` does, but on the configured executor if there is one.
+
+    Then `function` works on a copy of what it refers to, so it must return all that it finds.
+    """
+    if "executor" not in current_settings():
+        return run(function, items, label=label)
+    results = dict(on_executor(function, items, label=label))
+    return [results[index] for index in range(len(items))]
+
+
+def stop_if_cancelled() -> None:
+    """End a task whose `run` was interrupted. Long loops call it: Ctrl-C reaches only one thread."""
+    if any(ended.is_set() for ended in _enclosing_runs.get()):
+        raise CancelledError
 
 
 class _BlasLimit:
