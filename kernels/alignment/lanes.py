@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqsvm.core.jit import inline
 from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.tiles import Tiling
 
@@ -38,26 +37,3 @@ def tiling_by_length(
     sizes = queries.lengths, targets.lengths
     height, step = 4096 if swap else 256, 1 if packed_lanes else BATCH
     return Tiling(compute, sizes, speed, height, step, (orders[0], orders[1]), 32 * packed_lanes)
-
-
-@inline
-def interleave(
-    codes: np.ndarray, offsets: np.ndarray, first: int, padding: int, out: np.ndarray
-) -> None:
-    """Write the sequences from number `first` on down the columns of `out`, then `padding`."""
-    length, width = out.shape
-    for lane in range(width):
-        start = offsets[min(first + lane, len(offsets) - 1)]
-        stop = offsets[min(first + lane + 1, len(offsets) - 1)]
-        sequence = codes[start:stop]
-        for position in range(length):
-            out[position, lane] = sequence[position] if position < len(sequence) else padding
-
-
-@inline
-def first_wanted(wanted: np.ndarray, start: int, count: int) -> int:
-    """Return the first of `count` targets from `start` that is `wanted`, the longest, or -1."""
-    for target in range(start, min(start + count, len(wanted))):
-        if wanted[target]:
-            return target
-    return -1

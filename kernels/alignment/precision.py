@@ -55,12 +55,11 @@ def best_score_attempts(scoring: Scoring) -> list[Attempt]:
     """Return ways to find Smith-Waterman scores, the fastest first."""
     attempts: list[Attempt] = []
     if scoring.denominator and scoring.gap_open >= scoring.gap_extend:
-        whole = scoring.times(scoring.denominator)
+        whole = scoring.times(scoring.denominator).rounded()
         for limits in map(np.iinfo, (np.int8, np.int16)):
             if max(whole.magnitude, len(whole.scores)) <= limits.max:
-                costs = np.round([limits.min, whole.gap_open, whole.gap_extend])
-                rule = Best(*costs.astype(limits.dtype))
-                table = padded_table(np.round(whole.scores), limits.min, limits.dtype)
+                rule = Best(*np.array([limits.min, whole.gap_open, whole.gap_extend], limits.dtype))
+                table = padded_table(whole.scores, limits.min, limits.dtype)
                 attempts.append(partial(_in_integers, rule, table, scoring.denominator))
     return [*attempts, partial(_in_logarithms, scoring, None)]
 

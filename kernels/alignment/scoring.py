@@ -57,6 +57,10 @@ class Scoring:
         """Return this scoring in other units."""
         return type(self)(self.scores * factor, self.gap_open * factor, self.gap_extend * factor)
 
+    def rounded(self) -> Self:
+        """Return this scoring in whole numbers."""
+        return type(self)(self.scores.round(), round(self.gap_open), round(self.gap_extend))
+
     @cached_property
     def magnitude(self) -> float:
         """The largest score or cost, whatever its sign."""

@@ -56,6 +56,16 @@ def padded_table(scores: np.ndarray, padding: Any, dtype: Any) -> np.ndarray:
     return table
 
 
+def jobs_of(pairs: Pairs, n_queries: int, n_targets: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return jobs, each a range of queries and a range of the chosen targets, and those targets."""
+    if pairs is None:
+        return np.array([[0, n_queries, 0, n_targets]]), np.arange(n_targets)
+    rows, counts = np.unique(pairs[0], return_counts=True)
+    bounds = offsets_of(counts)
+    jobs = np.column_stack([rows, rows + 1, bounds[:-1], bounds[1:]])
+    return jobs, np.ascontiguousarray(pairs[1])
+
+
 def walk(
     rule: Any, table: np.ndarray, queries: Encoded, targets: Encoded, pairs: Pairs
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -63,14 +73,8 @@ def walk(
 
     Both are flat. Targets should come longest first.
     """
-    if pairs is None:
-        size, chosen = len(queries) * len(targets), np.arange(len(targets))
-        jobs = np.array([[0, len(queries), 0, len(targets)]])
-    else:
-        size, chosen = len(pairs[1]), np.ascontiguousarray(pairs[1])
-        rows, counts = np.unique(pairs[0], return_counts=True)
-        bounds = offsets_of(counts)
-        jobs = np.column_stack([rows, rows + 1, bounds[:-1], bounds[1:]])
+    jobs, chosen = jobs_of(pairs, len(queries), len(targets))
+    size = len(queries) * len(targets) if pairs is None else len(chosen)
     width = lane_count(table.dtype)
     n_rows = max(queries.lengths.max() + 2 * _WIDEST_STEP, _GROUP_ROWS)
     work = _Work(
@@ -97,7 +101,6 @@ def _walk_jobs(
     work: _Work,
     results: np.ndarray,
 ) -> None:
-    """A job is a range of queries against a range of the `chosen` targets."""
     done = 0
     for job in range(len(jobs)):
         first, stop, these = jobs[job, 0], jobs[job, 1], chosen[jobs[job, 2] : jobs[job, 3]]
