@@ -17,8 +17,6 @@ from seqsvm.kernels.sequence_kernel import StringKernel
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.kernels.tiles import Tiling
 
-_HEAVIEST = 10**100  # far beyond any use, and far below overflow
-
 
 class KmerKernel(StringKernel):
     """A kernel on the windows of sequences. A subclass says what two windows are worth."""
@@ -34,8 +32,7 @@ class KmerKernel(StringKernel):
         """Check the subclass's parameters, and return the weight of each Hamming distance."""
 
     def _check_parameters(self) -> None:
-        if self._weights().by_distance[0] > _HEAVIEST:
-            raise SeqsvmError(f"{self!r} has values too large to compute. Use shorter windows.")
+        self._weights()
         if self.reverse_complement and self.alphabet_ != "dna":
             raise SeqsvmError(
                 f"reverse_complement=True needs DNA or RNA, but the alphabet is {self.alphabet_}. "

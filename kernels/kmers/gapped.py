@@ -4,6 +4,7 @@ from math import comb
 
 from seqsvm.core.checks import check_integer
 from seqsvm.kernels.kmers.base import KmerKernel
+from seqsvm.kernels.kmers.comparisons import LONGEST_WINDOW
 from seqsvm.kernels.kmers.weights import Weights
 
 
@@ -16,7 +17,7 @@ class GappedKmer(KmerKernel):
     Parameters
     ----------
     length : int, default=10
-        The length of a window. One that holds an ambiguous letter anywhere is skipped.
+        The length of a window, up to 255. One that holds an ambiguous letter anywhere is skipped.
     k : int, default=6
         The number of positions that must agree, from 1 to `length`.
     reverse_complement : bool, default=False
@@ -47,7 +48,7 @@ class GappedKmer(KmerKernel):
         self.alphabet = alphabet
 
     def _weights(self) -> Weights:
-        check_integer("length", self.length)
+        check_integer("length", self.length, high=LONGEST_WINDOW)
         check_integer(f"With length={self.length}, k", self.k, high=self.length)
         length, k = int(self.length), int(self.k)
         return Weights(length, tuple(comb(length - d, k) for d in range(length - k + 1)))

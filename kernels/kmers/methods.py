@@ -21,5 +21,7 @@ def paired_values(X: Windows, Y: Windows, weights: Weights) -> np.ndarray:
 
 
 def _methods(X: Windows, Y: Windows, weights: Weights) -> list[Spectra | Comparisons]:
-    spectra = Spectra(X, Y, weights)
-    return [spectra, Comparisons(X, Y, weights)] if weights.allows_mismatches else [spectra]
+    spectra, comparisons = Spectra(X, Y, weights), Comparisons(X, Y, weights)
+    return (
+        [spectra, comparisons] if weights.allows_mismatches and comparisons.possible else [spectra]
+    )

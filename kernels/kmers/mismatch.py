@@ -8,8 +8,11 @@ from typing import Any, Self
 from seqsvm.core.checks import check_integer
 from seqsvm.kernels.alphabets import BIOLOGICAL
 from seqsvm.kernels.kmers.base import KmerKernel
+from seqsvm.kernels.kmers.comparisons import LONGEST_WINDOW
 from seqsvm.kernels.kmers.weights import Weights
 from seqsvm.kernels.sequences import Sequences
+
+_MOST_MISMATCHES = 20  # far beyond any use, and far below overflow
 
 
 class Mismatch(KmerKernel):
@@ -20,9 +23,9 @@ class Mismatch(KmerKernel):
     Parameters
     ----------
     k : int, default=5
-        The length of a word. A word that holds an ambiguous letter is skipped.
+        The length of a word, up to 255. A word that holds an ambiguous letter is skipped.
     m : int, default=1
-        The most mismatches, from 0 to `k`.
+        The most mismatches, from 0 to `k` and at most 20.
     reverse_complement : bool, default=False
         For DNA and RNA, give K(x, y) + K(x, reverse complement of y).
     normalize : bool, default=True
@@ -74,8 +77,8 @@ class Mismatch(KmerKernel):
         return super()._derived_name(f"{self.n_letters_}-letter {what}")
 
     def _weights(self) -> Weights:
-        check_integer("k", self.k)
-        check_integer(f"With k={self.k}, m", self.m, low=0, high=self.k)
+        check_integer("k", self.k, high=LONGEST_WINDOW)
+        check_integer(f"With k={self.k}, m", self.m, low=0, high=min(self.k, _MOST_MISMATCHES))
         return _mismatch_weights(int(self.k), int(self.m), max(self.n_letters_, 1))
 
 

@@ -39,5 +39,5 @@ class Spectrum(KmerKernel):
         self.alphabet = alphabet
 
     def _weights(self) -> Weights:
-        check_integer("k", self.k)
+        check_integer("k", self.k, high=10_000)
         return Weights(int(self.k), (1,))

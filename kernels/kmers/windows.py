@@ -3,16 +3,29 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.core.simd import VECTOR_BYTES
-from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.alphabets import Encoded, offsets_of
 
 _BATCH = 2**17  # residues: a task whose words stay in cache
+
+
+class Pieces(NamedTuple):
+    """Runs of `counts` valid windows from `starts` in `codes`, in the sequences `owners`."""
+
+    codes: np.ndarray
+    starts: np.ndarray
+    counts: np.ndarray
+    owners: np.ndarray
+
+    def take(self, indices: np.ndarray) -> "Pieces":
+        """Return the pieces at `indices`."""
+        return Pieces(self.codes, self.starts[indices], self.counts[indices], self.owners[indices])
 
 
 @dataclass(frozen=True)
@@ -73,6 +86,28 @@ class Windows:
     def apart(self) -> Self:
         """Return the same windows, each as a sequence of its own."""
         return replace(self, offsets=np.arange(self.n_residues + 1))
+
+    def pieces(self, longest: int) -> Pieces:
+        """Cut each run of valid windows into equal pieces of at most `longest`, in order."""
+        valid = self.valid[: self.n_residues]
+        is_bound = np.concatenate(([True], valid[1:] != valid[:-1], [False]))
+        is_bound[self.offsets] = True
+        bounds = np.flatnonzero(is_bound)
+        sizes = np.diff(bounds) * valid[bounds[:-1]]
+        n_pieces = -(-sizes // longest)
+        runs, steps = ragged_range(n_pieces)
+        starts, stops = (
+            bounds[runs] + sizes[runs] * n // n_pieces[runs] for n in (steps, steps + 1)
+        )
+        return Pieces(
+            self.codes, starts, stops - starts, self.offsets.searchsorted(starts, "right") - 1
+        )
+
+
+def ragged_range(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return i and j, in order, for every j below each `counts[i]`."""
+    outer = np.repeat(np.arange(len(counts)), counts)
+    return outer, np.arange(len(outer)) - offsets_of(counts)[outer]
 
 
 def batches(offsets: np.ndarray, residues: float, most: int = 2**16) -> list[slice]:

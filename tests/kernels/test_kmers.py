@@ -117,6 +117,25 @@ def test_comparisons_match_brute_force(kernel, monkeypatch):
     check_against_brute_force(kernel)
 
 
+@pytest.mark.parametrize("both", [False, True])
+def test_comparisons_of_more_pieces_than_lanes(both, monkeypatch):
+    rng = np.random.default_rng(0)
+    lengths = [*rng.integers(60, size=200), 257, 700, 1500]
+    X = ["".join(rng.choice(list("ACGT" * 40 + "N"), n)) for n in lengths] + ["A" * 600]
+    kernel = raw(GappedKmer(11, 7), "dna", reverse_complement=both)
+    monkeypatch.setattr(methods, "_methods", lambda *problem: [Spectra(*problem)])
+    expected = kernel(X)
+    monkeypatch.setattr(methods, "_methods", lambda *problem: [Comparisons(*problem)])
+    assert_array_equal(kernel(X), expected)
+    assert_array_equal(kernel(X, X[-3:]), expected[:, -3:])
+
+
+def test_the_longest_windows_tell_all_distances_apart():
+    X = ["A" * (255 - distance) + "C" * distance for distance in range(256)]
+    expected = [comb(255 - distance, 2) for distance in range(256)]
+    assert_array_equal(raw(GappedKmer(255, 2), "dna")(X[:1], X)[0], expected)
+
+
 @pytest.mark.parametrize("way", ["postings", "strips", "blas"])
 @pytest.mark.parametrize("kernel", FEW_SUBSETS, ids=repr)
 def test_spectra_match_brute_force(kernel, way, monkeypatch):
@@ -230,7 +249,8 @@ def test_sequences_without_words_score_zero(kernel, alphabet):
         (Spectrum(2.5), "k must be a whole number"),
         (Mismatch(3, 4), "With k=3, m must be a whole number from 0 to 3"),
         (GappedKmer(4, 6), "With length=4, k must be a whole number from 1 to 4"),
-        (GappedKmer(900, 450), "too large"),
+        (GappedKmer(256, 6), "from 1 to 255"),
+        (Mismatch(90, 80), "from 0 to 20"),
         (Spectrum(reverse_complement=True), "needs DNA or RNA"),
     ],
 )
