@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from unicodedata import normalize
@@ -39,17 +39,20 @@ class SampleTable:
         return self.frame.iloc[:, found[0]].astype(object)
 
     def classes(self, column: str) -> pd.Series:
-        """Return a column in which words that differ only in case or spaces are spelled alike."""
+        """Return a column in which labels that differ only in form take their usual spelling."""
         labels = self.text(column)
-        spellings = defaultdict(list)
-        for label in labels.value_counts().index:  # the most common first
-            spellings["".join(normalize("NFKC", label).lower().split()).rstrip(".")].append(label)
+        counts, spellings = Counter(labels.dropna()), defaultdict(list)
+        for label in sorted(counts, key=lambda t: (counts[t], t.isascii(), -len(t), t))[::-1]:
+            word = "".join(normalize("NFKC", label).lower().split())
+            spellings[re.sub(r"\.0*$", "", word)].append(label)
         for word, (usual, *others) in spellings.items():
             if others:
                 problem = f"{self.source}: the labels {preview([usual, *others])} differ only in "
-                if len(word) <= 2 and word != "no":  # such as the genotypes AA and Aa
+                if (
+                    len(word) <= 2 and word.isalpha() and word != "no"
+                ):  # such as the genotypes AA and Aa
                     raise FormatError(problem + "case or spaces. Make them alike, or more unlike.")
-                logger.warning(problem + f"case or spaces, and are all read as {usual!r}.")
+                logger.warning(problem + f"case, spaces or form, and are all read as {usual!r}.")
                 labels = labels.mask(labels.isin(others), usual)
         return labels
 

@@ -24,6 +24,7 @@ _LINE_WIDTH = 60
 
 _RESIDUES = (ascii_letters + "-.~*").encode()
 _COMMENT = re.compile(r"^[^\S\n]*[;#].*", re.MULTILINE)
+_PIR_HEADER = re.compile(r">(P1|F1|DL|DC|RL|RC);")
 _JOINED_HEADER = re.compile(r"^([^>\n]++)>", re.MULTILINE)
 _POSITION = re.compile(r"(?<![A-Za-z\d])\d++|(?<!\d)\d++(?![A-Za-z])")  # not between two letters
 _NO_RESIDUE = re.compile(r"[^A-Za-z.~*-]")
@@ -113,7 +114,7 @@ def _from_first_header(blocks: Iterable[str], name: str) -> Iterator[str]:
     blocks, lines_before = iter(blocks), 0
     for block in blocks:
         if first := re.search(r"^[^\S\n]*+([^\s;#].*)", block, re.MULTILINE):
-            if not first[1].startswith(">"):
+            if not first[1].startswith(">") or _PIR_HEADER.match(first[1]):
                 line = lines_before + block.count("\n", 0, first.start()) + 1
                 raise FormatError(
                     f"{name}, line {line}: found {first[1][:30]!r} where a FASTA header, starting "
@@ -127,6 +128,8 @@ def _from_first_header(blocks: Iterable[str], name: str) -> Iterator[str]:
 def _diagnose(line: str) -> str:
     if line.startswith("@"):
         return " This looks like FASTQ: convert it to FASTA first."
+    if _PIR_HEADER.match(line):
+        return " This looks like PIR, whose titles would pass for residues: convert it to FASTA."
     if re.search(r"[\t,;]", line):
         return " This looks like a table, not a file of sequences."
     return ""

@@ -2,9 +2,11 @@
 
 import logging
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from seqsvm.core.errors import FormatError
 from seqsvm.pipelines.files.grid import Grid
@@ -36,8 +38,8 @@ def read_gct(grid: Grid) -> Expression:
         grid.numbers(probe_rows, columns).T,
         header[1 + n_about_probes :],
         grid.texts(probe_rows, [0]),
-        [(grid.row(row)[0], grid.texts([row], columns)) for row in about_rows],
-        [(header[c], grid.texts(probe_rows, [c])) for c in range(1, 1 + n_about_probes)],
+        [(grid.row(row)[0], _annotation(grid, [row], columns)) for row in about_rows],
+        [(header[c], _annotation(grid, probe_rows, [c])) for c in range(1, 1 + n_about_probes)],
     )
 
 
@@ -75,6 +77,11 @@ def parse_cls(text: str, name: str, ids: list[str]) -> pd.DataFrame:
     return text_frame(columns, ids)
 
 
+def _annotation(grid: Grid, rows: ArrayLike, columns: Iterable[int]) -> list[str]:
+    """Return the cells' text. The Connectivity Map writes -666 where an annotation is missing."""
+    return ["" if text in ("-666", "-666.0") else text for text in grid.texts(rows, columns)]
+
+
 def _name_classes(labels: list[str], classes: list[str], name: str) -> list[str]:
     symbols = list(dict.fromkeys(labels))
     if set(symbols) <= set(classes):
@@ -82,7 +89,10 @@ def _name_classes(labels: list[str], classes: list[str], name: str) -> list[str]
     numbers = [str(number) for number in range(len(classes))]
     if set(symbols) <= set(numbers):
         if symbols != numbers:
-            logger.info(f"{name}: 0 is read as the first class named, {classes[0]!r}.")
+            logger.warning(
+                f"{name}: 0 is read as the first class named, {classes[0]!r}, as GenePattern reads "
+                "it. GSEA would give that name to the first sample's class."
+            )
         symbols = numbers
     if len(symbols) != len(classes):
         raise FormatError(f"{name} names {len(classes)} classes but uses {len(symbols)} labels.")

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
+from unicodedata import normalize
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,11 +18,23 @@ from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of, text_blo
 
 # "-" and "none" can be labels, so they are missing only where a number is expected.
 MISSING_TEXT = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "?"})
-MISSING_NUMBER = MISSING_TEXT | {"-", "--", "---", ".", "none", "nd", "n.d.", "missing", "-nan"}
-MISSING_NUMBER |= {"#value!", "#div/0!", "#num!", "\\n"}
+MISSING_TEXT |= {
+    ".",
+    "---",
+    "'--",
+    "\\n",
+    "[not available]",
+    "#value!",
+    "#div/0!",
+    "#num!",
+    "#ref!",
+}
+MISSING_NUMBER = MISSING_TEXT | {"-", "--", "none", "nd", "n.d.", "missing", "-nan"}
 
 _MISSING_KEYS = cells.spelling_keys(MISSING_NUMBER - {""})
-_SNIFFED_LINES = 50
+_SNIFFED = 50  # lines or columns
+_HIGHEST_LOG = 25  # of an intensity, to base 2
+_SPACE_BETWEEN_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
 _GROUPED_BY_POINTS = re.compile(r"\D*|-?\d{1,3}|-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -39,7 +52,7 @@ def read_content(path: FilePath) -> bytearray:
 
 def parse_number(text: str) -> float:
     """Return the finite number in `text`, or NaN for a missing one. Raise `ValueError` if not."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = _SPACE_BETWEEN_THOUSANDS.sub("", normalize("NFKC", text)).replace("\N{MINUS SIGN}", "-")
     if text.casefold() in MISSING_NUMBER:
         return math.nan
     if "_" in text or not math.isfinite(number := float(text)):
@@ -159,22 +172,29 @@ class Grid:
         among_counts = present & cells.WHOLE or self._delimiter == ord(",")
         if commas and (present & cells.POINT or (commas == cells.GROUPED and among_counts)):
             doubtful = commas
-        elif present & cells.POINT and present & cells.WHOLE:
-            of_each = [
-                rows[(kinds == kind).any(axis=1)][:30] for kind in (cells.POINT, cells.WHOLE)
-            ]
-            some = self.texts(np.concatenate(of_each), columns[:100])
-            grouped = all(map(_GROUPED_BY_POINTS.fullmatch, some)) and "." in "".join(some)
-            doubtful = cells.POINT * (grouped and any(len(t) == 3 and t.isdigit() for t in some))
+        elif present & cells.POINT and self._points_may_group(rows, columns, kinds):
+            doubtful = cells.POINT
         else:
             return
-        if doubtful:
-            i, j = np.argwhere(kinds & doubtful)[0]
-            raise self.error(
-                rows[i],
-                f"the mark in {self.texts([rows[i]], [columns[j]])[0]!r} may be for decimals or "
-                "for thousands. Save the table with one decimal mark and no thousands separators.",
-            )
+        i, j = np.argwhere(kinds & doubtful)[0]
+        raise self.error(
+            rows[i],
+            f"the mark in {self.texts([rows[i]], [columns[j]])[0]!r} may be for decimals or for "
+            "thousands. Save the table with one decimal mark and no thousands separators.",
+        )
+
+    def _points_may_group(self, rows: np.ndarray, columns: np.ndarray, kinds: np.ndarray) -> bool:
+        """Whether the numbers are like 1.234 throughout, and something suggests counts."""
+        with_points, with_wholes = (
+            rows[(kinds[:, :_SNIFFED] == kind).any(axis=1)][:_SNIFFED]
+            for kind in (cells.POINT, cells.WHOLE)
+        )
+        some = self.texts(np.concatenate([with_points, with_wholes]), columns[:_SNIFFED])
+        if not len(with_points) or not all(map(_GROUPED_BY_POINTS.fullmatch, some)):
+            return False
+        european = self._delimiter == ord(";")
+        sizes = [float(t) for t in some if t[-1:].isdecimal() and (european or "." not in t)]
+        return max(sizes, default=0) > _HIGHEST_LOG
 
     def _unusual_numbers(self, row: int, columns: np.ndarray, decimal_comma: bool) -> list[float]:
         numbers = []
@@ -185,7 +205,8 @@ class Grid:
                 raise self.error(
                     row,
                     f"{text[:40]!r}, in column {column + 1} of the row {self.row(row)[0][:40]!r}, "
-                    "is not a plain, finite number. Write NA for a missing value.",
+                    "is not a plain, finite number. Write numbers without units or thousands "
+                    "separators, and NA for a missing value.",
                 ) from None
         return numbers
 
@@ -201,7 +222,7 @@ def _unquote(text: str) -> str:
 
 def _sniff_delimiter(content: bytearray) -> str:
     """Return the delimiter that splits most of the first lines alike."""
-    found = islice(re.finditer(rb"(?m)^ *[^ \n#!^].*", content), _SNIFFED_LINES)
+    found = islice(re.finditer(rb"(?m)^ *[^ \n#!^].*", content), _SNIFFED)
     lines = [re.sub(rb'"[^"\t]*"', b"x", line[0]) for line in found]
 
     def agreement(delimiter: str) -> int:

@@ -17,7 +17,7 @@ from seqsvm.pipelines.files.text import FilePath
 RELAPSE, NO_RELAPSE = "relapse", "no_relapse"
 
 _DATABASES = {"sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb", "pir", "prf", "lcl", "gnl", "ena"}
-_VERSIONED = re.compile(r"([A-Z][A-Z_\d]*\d{3})\.\d+")
+_VERSIONED = re.compile(r"([A-Z][A-Z_\d]{4,}\d)\.\d+")
 
 logger = logging.getLogger("seqsvm")
 
@@ -99,9 +99,11 @@ def join_by_id(table: pd.DataFrame, ids: list[str], name: str) -> pd.DataFrame:
     ]
     used = table[table.index.isin(keys)]
     if not len(used):
+        elsewhere = [str(column) for column, cells in table.items() if cells.isin(ids).any()]
         raise FormatError(
             f"{name}: none of its ids match the data. Its first column has "
             f"{preview(table.index, 3)}, and the data have {preview(ids, 3)}."
+            + (f" Move the column {elsewhere[0]!r} to the front." if elsewhere else "")
         )
     if unused := len(table) - len(used):
         logger.info(f"{name}: {unused:,} of its {len(table):,} rows match nothing in the data.")

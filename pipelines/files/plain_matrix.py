@@ -6,7 +6,8 @@ the cells. Both decisions are logged.
 
 import logging
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,23 @@ def read_plain_matrix(
     if not in_rows:
         columns = _without_quality_columns(grid, rows, columns)
     kinds = grid.kinds(rows.places, columns.places)
-    is_value_column = _holds_values(columns.names, kinds.T, known, are_probes=in_rows)
+    is_value_column = _holds_values(
+        columns.names,
+        kinds.T,
+        lambda i: grid.texts(rows.places, [columns.places[i]]),
+        known,
+        in_rows,
+    )
     kinds = kinds if is_value_column.all() else kinds[:, is_value_column]
-    is_value_row = _holds_values(rows.names, kinds, known, are_probes=not in_rows)
-    extra_rows, extra_columns = rows.select(~is_value_row), columns.select(~is_value_column)
-    rows, columns = rows.select(is_value_row), columns.select(is_value_column)
+    extra_columns, columns = columns.select(~is_value_column), columns.select(is_value_column)
+    is_value_row = _holds_values(
+        rows.names,
+        kinds,
+        lambda i: grid.texts([rows.places[i]], columns.places),
+        known,
+        not in_rows,
+    )
+    extra_rows, rows = rows.select(~is_value_row), rows.select(is_value_row)
 
     values = grid.numbers(rows.places, columns.places)
     about_rows = [(n, grid.texts(rows.places, [c])) for c, n in zip(*extra_columns, strict=True)]
@@ -91,11 +104,30 @@ def _axes(grid: Grid) -> tuple[str, _Axis, _Axis]:
     ids = grid.kinds(rows, np.array([id_column]))
     if (ids & _NUMBER).all() and ((ids & _FRACTION).any() or re.search(r"\d$", names[id_column])):
         raise grid.error(rows[0], f"the first column, {names[id_column]!r}, holds values, not ids.")
+    rows = _without_remarks(grid, rows, id_column)
     grid.require_width(rows, width)
     columns = _Axis(np.arange(id_column + 1, width), names[id_column + 1 : width])
     used = np.array(list(map(bool, columns.names)))
     used[~used] = (grid.kinds(rows, columns.places[~used]) != cells.EMPTY).any(axis=0)
     return names[id_column], _Axis(rows, grid.texts(rows, [id_column])), columns.select(used)
+
+
+def _without_remarks(grid: Grid, rows: np.ndarray, id_column: int) -> np.ndarray:
+    """Drop a row of units, which has no id and no number, and footnotes, which have no values."""
+
+    def is_footnote(row: int) -> bool:
+        alone = grid.filled_columns(row).tolist() == [id_column]
+        return alone and not re.fullmatch(r"\w\S*", grid.row(row)[-1])  # which may be an id
+
+    first, last = 0, len(rows) - 1
+    if last and not grid.texts(rows[:1], [id_column])[0]:
+        first += not (grid.row_kinds(rows[0]) & _NUMBER).any()
+    while last > first and is_footnote(rows[last]):
+        last -= 1
+    if remarks := [*rows[:first], *rows[last + 1 :]]:
+        lines = (" ".join(grid.row(row)).strip()[:40] for row in remarks)
+        logger.info(f"Taken as remarks, not values: {preview(lines)}.")
+    return rows[first : last + 1]
 
 
 def _is_data(grid: Grid, row: int) -> bool:
@@ -158,11 +190,19 @@ def _without_quality_columns(grid: Grid, rows: _Axis, columns: _Axis) -> _Axis:
     """Drop detection calls and p-values, which MAGE-TAB names in a second header."""
     two_headers = rows.names[0].endswith(" REF")
     names = grid.texts(rows.places[:1], columns.places) if two_headers else columns.names
-    return columns.select(np.array([not _QUALITY.search(name) for name in names]))
+    is_quality = np.array([bool(_QUALITY.search(name)) for name in names])
+    if is_quality.any():
+        dropped = dict.fromkeys(compress(names, is_quality))
+        logger.info(f"Taken as detection calls or p-values: {preview(dropped)}.")
+    return columns.select(~is_quality)
 
 
 def _holds_values(
-    names: list[str], kinds: np.ndarray, known: set[str], *, are_probes: bool
+    names: list[str],
+    kinds: np.ndarray,
+    texts_of: Callable[[int], list[str]],
+    known: set[str],
+    are_probes: bool,
 ) -> np.ndarray:
     """Say which lines of `kinds` are values. Annotations lie before or after those."""
     present = np.bitwise_or.reduce(kinds, axis=1)
@@ -172,9 +212,16 @@ def _holds_values(
     whole &= kinds.shape[1] >= 20 and (present & _FRACTION > 0).sum() > whole.sum()
     usual = _ABOUT_SAMPLES if are_probes else _ABOUT_PROBES
 
+    def is_code(line: int, name: str) -> bool:
+        """Whether whole numbers among fractions are codes, and not a silent gene's zeros."""
+        if name[-1:].isdigit() and (_PROBE_ID if are_probes else _SAMPLE_ID).match(name):
+            return False
+        return not are_probes or len(set(texts_of(line))) > 1
+
     def is_value(line: int) -> bool:
-        named = usual.match(plain_name(names[line]))
-        return names[line] in known or not (text[line] or whole[line] or named)
+        name = plain_name(names[line])
+        other = text[line] or usual.match(name) or (whole[line] and is_code(line, name))
+        return names[line] in known or not other
 
     lines = range(len(names))
     if are_probes and kinds.shape[1] > 2:  # clinical numbers may stand among the clinical text

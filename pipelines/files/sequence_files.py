@@ -23,6 +23,7 @@ _FLAT_FILES = {
     "swiss": (r"ID   .* AA\.", "\nID   "),
     "embl": (r"ID   ", "\nID   "),
 }
+_BLANK_LINE = re.compile(r"\n\s*\n")
 _LONGEST_RUN = 2**19  # of hashes that is still merged with others, which takes a copy
 
 
@@ -105,7 +106,7 @@ def _parse_flat_file(blocks: Iterable[str], kind: str, name: str, cds: bool) -> 
         if not block.rstrip().endswith("\n//"):
             raise FormatError(f"{name} has a record with no closing '//'. Was it cut short?")
         try:
-            records = SeqIO.parse(io.StringIO(block), kind)
+            records = SeqIO.parse(io.StringIO(_BLANK_LINE.sub("\n", block)), kind)
             entries = [*chain.from_iterable(map(entries_of, records))]
         except Exception as error:  # Biopython's parsers fail with whatever a bad line provokes
             raise FormatError(f"{name} cannot be read as {kind} format: {error}") from None

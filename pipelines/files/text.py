@@ -23,6 +23,7 @@ MAX_EXPANSION = 100  # of a compressed file, once it has given `_FREE_SIZE` byte
 _FREE_SIZE = 100_000_000
 _BLOCK = 2**20
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_INVISIBLE = {"\N{BYTE ORDER MARK}": "", "\N{ZERO WIDTH SPACE}": "", "\N{NO-BREAK SPACE}": " "}
 
 
 def name_of(path: FilePath) -> str:
@@ -127,5 +128,7 @@ def _decode(blocks: Iterable[bytes], name: str) -> Iterator[str]:
         text = newlines.decode(decoder.decode(block))
         if "\0" in text:
             raise FormatError(f"{name} holds binary data where text is expected.")
-        yield unicodedata.normalize("NFC", text.replace("\ufeff", ""))
+        for invisible, plain in _INVISIBLE.items():
+            text = text.replace(invisible, plain)
+        yield unicodedata.normalize("NFC", text)
     yield newlines.decode("", final=True)

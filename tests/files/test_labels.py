@@ -61,10 +61,13 @@ def test_labels_are_joined_by_id(sequences, table):
 
 
 def test_bare_accessions_match_database_headers(sequences):
-    ids = ["sp|P00750|TPA_HUMAN", "gi|27|emb|Z78533.1|C", "NP_000537.3", "tr|Q1|Q1_RAT", "seq.1"]
+    ids = ["sp|P00750|TPA_HUMAN", "gi|27|emb|Z78533.1|C", "NP_000537.3", "tr|Q1|Q1_RAT"]
+    ids += ["Q9Y6K1.4", "seq.1"]
     fasta = "".join(f">{identifier}\nAAA\n" for identifier in ids)
-    data = sequences("id,y\nP00750,a\nZ78533,b\nNP_000537,c\nQ1_RAT,d\nseq,e\nsp,f\n", fasta)
-    assert data.y.to_dict() == dict(zip(ids, "abcd", strict=False))
+    data = sequences(
+        "id,y\nP00750,a\nZ78533,b\nNP_000537,c\nQ1_RAT,d\nQ9Y6K1,e\nseq,f\nsp,g", fasta
+    )
+    assert data.y.to_dict() == dict(zip(ids, "abcde", strict=False))
 
 
 def test_unlabelled_records_are_left_out_and_counted(sequences, notes):
@@ -78,6 +81,13 @@ def test_unlabelled_records_are_left_out_and_counted(sequences, notes):
 def test_labels_that_differ_in_case_or_spaces(sequences, notes):
     data = sequences("id,label\nNA,no relapse\n007,No  Relapse\n7, no relapse \n")
     assert set(data.y) == {"no relapse"} and "'No  Relapse'" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("plain", "other"), [("sick", "SICK"), ("sick", "sick."), ("1", "1.0"), ("1", "\uff11")]
+)
+def test_of_two_equally_common_spellings_the_plainer_is_kept(sequences, plain, other):
+    assert set(sequences(f"id,label\nNA,{other}\n7,{plain}\n007,#REF!\n").y) == {plain}
 
 
 def test_a_pattern_on_the_header(sequences):
@@ -110,6 +120,7 @@ def test_classes_named_by_the_caller(write):
         (None, {}, "no labels"),
         ("id,y\nx,1\n", {}, "labels.tsv: none of its ids match.*'x'.*'NA'"),
         (TABLE + "7\t+\n", {}, "duplicate ids whose rows differ: '7'"),
+        ("y,name\na,7\n", {}, "Move the column 'name' to the front"),
         ("id\n7\n", {}, "one column"),
         ("id,y\n7,a\nNA,b,c\n", {}, "line 3"),
         ("id,y,y\n7,a,b\n", {}, "2 columns named 'y'"),
@@ -182,6 +193,10 @@ def test_bad_designs(cohort, options, message):
 @pytest.mark.parametrize("labels", ["0 0 1 1 0", "ALL ALL AML AML ALL", "x x y y x"])
 def test_cls(cohort, labels):
     assert cohort(f"5 2 1\n# ALL AML\n{labels} \n\n").y.tolist() == "ALL ALL AML AML ALL".split()  # noqa: SIM905
+
+
+def test_cls_whose_numbers_two_programs_read_differently(cohort, notes):
+    assert cohort("5 2 1\n# ALL AML\n1 0 0 0 0\n").y.iloc[0] == "AML" and "GSEA" in notes.text
 
 
 @pytest.mark.parametrize("name", ["responded", "RESPONDED"])

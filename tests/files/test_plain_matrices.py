@@ -45,6 +45,11 @@ SAVED_AS = {
     "detection calls": beside("B.Detection Pval|0.1|0.2|0", after=True),
     "a row of classes": CLEAN.replace("B\n", "B\nkind\tsick\twell\n"),
     "totals": CLEAN + "Total\t301.5\t2.375\n",
+    "a row of units": CLEAN.replace("B\n", "B\n\t-\tlog2\n"),
+    "footnotes": CLEAN + "Source: our lab\t\t\n* scaled\n",
+    "a code fence": "```\n" + CLEAN + "```\n",
+    "invisible characters": CLEAN.replace("A\tB", "A\u200b\tB\xa0"),
+    "full-width digits": CLEAN.replace("1.5", "\uff11\uff0e\uff15"),
     "minus signs": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
 SAVED_AS |= {
@@ -81,6 +86,9 @@ def test_numbers_are_read_exactly_as_python_reads_them(write):
         (CLEAN.replace("0.25", "0,25"), "line 3: the mark in '0,25'"),
         ("probe\tA\np\t1,234\nq\t567\n", "'1,234' may be for decimals or for thousands"),
         ("probe;A\np;1.234\nq;567\n", "'1.234' may be for decimals or for thousands"),
+        ("probe;A\np;1.234\nq;28.567\n", "'1.234' may be for decimals or for thousands"),
+        ("probe\tA\np\t1,234.5\nq\t5.5\n", "'1,234.5'.*thousands separators"),
+        (CLEAN + "BRC", "the row 'BRC' has 1 cells.*cut short"),
         (CLEAN.replace("B", "A"), "duplicate sample ids: 'A'"),
         (CLEAN.replace("007", ""), "probe number 2 has values but no id"),
         ("p1\t1.5\t2.5\np2\t3.5\t4.5\n", "where a header"),
@@ -99,8 +107,17 @@ def test_doubtful_tables_are_refused(write, content, message):
         read_expression(write(content))
 
 
-def test_three_decimals_after_a_comma(write):
-    assert_array_equal(read_expression(write("probe;A\np;7,597\nq;8,100\n")).values, [[7.597, 8.1]])
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (("7,597", "8,100"), [7.597, 8.1]),
+        (("7.597", "12"), [7.597, 12]),
+        (("7\xa0597,5", "8,1"), [7597.5, 8.1]),
+    ],
+)
+def test_marks_that_leave_no_doubt(write, cells, values):
+    table = "probe;A\np;{}\nq;{}\n".format(*cells)
+    assert_array_equal(read_expression(write(table)).values, [values])
 
 
 def test_a_table_beyond_the_memory_budget(write):
@@ -154,6 +171,15 @@ def test_clinical_columns_are_no_probes(write, notes):
     pd.testing.assert_frame_equal(read.values, frame)
     assert read.samples.iloc[1].to_dict() == dict(size="1.5", sex="F", died="1", label="1.5")  # noqa: C408
     assert "annotations, not values: 'size', 'sex', 'died', 'label'" in notes.text
+
+
+@pytest.mark.parametrize("in_rows", [True, False])
+def test_silent_genes_and_whole_samples_at_the_edge_are_values(write, in_rows):
+    frame = matrix(24, 60, samples="GSM{}")
+    frame.iloc[0] = frame.iloc[0].round()
+    frame.iloc[:, [0, -1]] = 0.0
+    path = write((frame if in_rows else frame.T).to_csv(float_format="%.17g"))
+    pd.testing.assert_frame_equal(read_expression(path).values, frame)
 
 
 def test_pcl(write):

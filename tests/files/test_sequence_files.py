@@ -98,6 +98,7 @@ def test_compressed_standard_input(monkeypatch):
         (">a\n>b\n", "only headers"),
         ("\n@read\nACGT\n+\nIIII\n", "line 2.*FASTQ"),
         ("id\tsequence\na\tMKT\n", "line 1.*table"),
+        (">P1;a\na kinase\nMKT*\n", "PIR"),
         ("MKTAYI\n", "FASTA header"),
         (">a\nMKT\n>b\nMK\nT?A\n", r"'b' has '\?' at position 4"),
         (">a\nMK7T\n", "'a' has '7' at position 3"),
@@ -180,7 +181,7 @@ def test_uniprot_text(write):
         "DE   RecName: Full=Test;\nOS   Homo sapiens.\n"
         "SQ   SEQUENCE   6 AA;  700 MW;  0000000000000000 CRC64;\n     MKTAYI\n//\n"
     )
-    sequences = read_sequences(write(entry)).sequences
+    sequences = read_sequences(write(entry.replace("   ", " \xa0 ") + " \n\n")).sequences
     assert (sequences.ids, sequences.texts) == (["P00001"], ["MKTAYI"])
 
 
