@@ -21,7 +21,6 @@ from seqsvm.core.simd import (
     store,
     where,
 )
-from seqsvm.kernels.alignment.lanes import first_wanted, interleave
 from seqsvm.kernels.alphabets import Encoded
 
 PAIRS_AT_ONCE = 2 * lane_count(np.float64)
@@ -48,11 +47,11 @@ class Walks:
         _list(X.codes, X.offsets, n_letters, self.decay, sizes, starts, prefixes, out)
         return out[:-PAIRS_AT_ONCE].reshape(len(X), size)
 
-    def between(self, X: Encoded, Y: Encoded, wanted: np.ndarray) -> np.ndarray:
-        """Return the `wanted` values of `X` against `Y`, which is sorted longest first."""
-        out = np.zeros(wanted.shape)
+    def between(self, X: Encoded, Y: Encoded) -> np.ndarray:
+        """Return the values of `X` against `Y`, which is sorted longest first."""
+        out = np.empty((len(X), len(Y)))
         space = self._space(X, Y)
-        _between(_letters(X), X.offsets, _letters(Y), Y.offsets, wanted, self.decay, *space, out)
+        _between(_letters(X), X.offsets, _letters(Y), Y.offsets, self.decay, *space, out)
         return out
 
     def own(self, X: Encoded) -> np.ndarray:
@@ -120,7 +119,6 @@ def _between(
     x_offsets: np.ndarray,
     y: np.ndarray,
     y_offsets: np.ndarray,
-    wanted: np.ndarray,
     decay: float,
     queries: np.ndarray,
     targets: np.ndarray,
@@ -129,16 +127,13 @@ def _between(
     out: np.ndarray,
 ) -> None:
     for first in range(0, out.shape[1], PAIRS_AT_ONCE):
-        interleave(y, y_offsets, first, np.nan, targets[: y_offsets[first + 1] - y_offsets[first]])
+        batch = targets[: y_offsets[first + 1] - y_offsets[first]]
+        _interleave(y, y_offsets[first : first + PAIRS_AT_ONCE + 1], batch)
         for i in range(len(out)):
-            longest = first_wanted(wanted[i], first, PAIRS_AT_ONCE)
-            if longest < 0:
-                continue
             query = x[x_offsets[i] : x_offsets[i + 1]]
             for position in range(len(query)):
                 store(queries, position * PAIRS_AT_ONCE, doubled(x) + query[position])
-            width = y_offsets[longest + 1] - y_offsets[longest]
-            _walk(queries[: len(query)], targets[:width], decay, levels, totals)
+            _walk(queries[: len(query)], batch, decay, levels, totals)
             for lane in range(min(PAIRS_AT_ONCE, out.shape[1] - first)):
                 out[i, first + lane] = totals[lane]
 
@@ -152,8 +147,18 @@ def _own(
     levels: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    interleave(x, offsets, 0, np.nan, targets)
+    _interleave(x, offsets, targets)
     _walk(targets, targets, decay, levels, totals)
+
+
+@jit
+def _interleave(letters: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    """Write a sequence down each column of `out`, and then NaN."""
+    for position in range(len(out)):
+        store(out, position * PAIRS_AT_ONCE, doubled(out) + np.nan)
+    for lane in range(len(offsets) - 1):
+        for position, letter in enumerate(letters[offsets[lane] : offsets[lane + 1]]):
+            out[position, lane] = letter
 
 
 @jit
