@@ -47,11 +47,12 @@ class Walks:
         _list(X.codes, X.offsets, n_letters, self.decay, sizes, starts, prefixes, out)
         return out[:-PAIRS_AT_ONCE].reshape(len(X), size)
 
-    def between(self, X: Encoded, Y: Encoded) -> np.ndarray:
-        """Return the values of `X` against `Y`, which is sorted longest first."""
-        out = np.empty((len(X), len(Y)))
+    def between(self, X: Encoded, Y: Encoded, wanted: np.ndarray) -> np.ndarray:
+        """Return the `wanted` values of `X` against `Y`, which is sorted longest first."""
+        out = np.zeros(wanted.shape)
         space = self._space(X, Y)
-        _between(_letters(X), X.offsets, _letters(Y), Y.offsets, self.decay, *space, out)
+        batches = np.logical_or.reduceat(wanted, range(0, len(Y), PAIRS_AT_ONCE), axis=1)
+        _between(_letters(X), X.offsets, _letters(Y), Y.offsets, batches, self.decay, *space, out)
         return out
 
     def own(self, X: Encoded) -> np.ndarray:
@@ -119,6 +120,7 @@ def _between(
     x_offsets: np.ndarray,
     y: np.ndarray,
     y_offsets: np.ndarray,
+    wanted_batches: np.ndarray,
     decay: float,
     queries: np.ndarray,
     targets: np.ndarray,
@@ -130,6 +132,8 @@ def _between(
         batch = targets[: y_offsets[first + 1] - y_offsets[first]]
         _interleave(y, y_offsets[first : first + PAIRS_AT_ONCE + 1], batch)
         for i in range(len(out)):
+            if not wanted_batches[i, first // PAIRS_AT_ONCE]:
+                continue
             query = x[x_offsets[i] : x_offsets[i + 1]]
             for position in range(len(query)):
                 store(queries, position * PAIRS_AT_ONCE, doubled(x) + query[position])
