@@ -1,0 +1,113 @@
+"""`seqsvm explain`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.cli.new_samples import NewSamples
+from seqsvm.pipelines.cli.options import ModelInput, TableOutput
+from seqsvm.pipelines.cli.saved import Saved, blaming
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def explain(
+    model_file: ModelInput,
+    samples: NewSamples,
+    path: Annotated[
+        str | None,
+        Argument(metavar="[INPUT]", help="Sequences or a matrix, or - for standard input."),
+    ] = None,
+    output: TableOutput = None,
+    top: Annotated[
+        int | None,
+        Option(metavar="N", help="How many to list. By default 10, but the whole of a signature."),
+    ] = None,
+    residues: Annotated[
+        bool, Option("--residues", help="Write what each residue adds to the score, as TSV.")
+    ] = False,
+) -> None:
+    """Show what a model goes by, or why it gave each answer.
+
+    Without INPUT, lists a signature's probes, or each class's heaviest k-mers or support sequences.
+    With INPUT, lists the probes, or the regions and alignments, that decided each sample.
+
+    Examples:
+      seqsvm explain relapse.model --top 20
+      seqsvm explain families.model new.fasta
+      seqsvm explain sites.model new.fasta --residues -o contributions.tsv
+    """
+    from seqsvm.core.checks import check_integer
+    from seqsvm.pipelines.files.output import atomic_write, check_outputs, write_tsv
+
+    check_outputs([output], [model_file, path, samples.clinical])
+    check_integer("--top", count := 10 if top is None else top)
+    saved = Saved.open(model_file)
+    model = saved.model
+    if residues and (saved.of_expression or not path or not model.has_kmers):
+        raise SeqsvmError("--residues needs a model with a k-mer kernel, and sequences to explain.")
+    with atomic_write(output) as file:
+        if not path and saved.of_expression:
+            write_tsv(file, _signature(saved)[:top])
+        elif not path:
+            write_tsv(
+                file, model.top_kmers(count) if model.has_kmers else model.top_supports(count)
+            )
+        elif saved.of_expression:
+            X = samples.matrix(path, model)
+            with blaming(path):
+                for number, table in enumerate(_by_probe(saved, X, count)):
+                    write_tsv(file, table, header=not number)
+        else:
+            with samples.batches(path, model) as batches, blaming(path):
+                each = (one for batch in batches for one in model.explain(batch.sequences, count))
+                for number, one in enumerate(each):
+                    if residues:
+                        write_tsv(file, _by_residue(one), header=not number, float_format="%.9g")
+                    else:
+                        file.write(f"{one}\n\n")
+
+
+def _signature(saved: Saved) -> "pd.DataFrame":
+    table, classes = saved.model.signature(), saved.model.classes_
+    if saved.positive is None:
+        return table
+    favoured = classes[(table["weight"].to_numpy() > 0).astype(int)]
+    return table.assign(weight=saved.sign * table["weight"], favours=favoured)
+
+
+def _by_probe(saved: Saved, X: "pd.DataFrame", count: int) -> Iterator[dict[str, Any]]:
+    """Yield each sample's largest terms, then the sum of the others, then the intercept."""
+    model = saved.model
+    contributions = saved.sign * model.contributions(X)
+    for (name, parts), label in zip(contributions.iterrows(), model.predict(X), strict=True):
+        terms = parts.iloc[:-1].sort_values(key=abs, ascending=False, kind="stable")
+        shown = terms.iloc[:count].to_dict()
+        if len(terms) > count:
+            shown["(others)"] = terms.iloc[count:].sum()
+        shown["(intercept)"] = parts.iloc[-1]
+        yield {
+            "id": [name] * len(shown),
+            "prediction": [label] * len(shown),
+            "probe": list(shown),
+            "gene": model.probes_["gene"].reindex(list(shown), fill_value=""),
+            "contribution": list(shown.values()),
+            "score_of": [label if saved.positive is None else saved.positive] * len(shown),
+        }
+
+
+def _by_residue(one: Any) -> dict[str, Any]:
+    """Return a sequence's terms, which sum to its score."""
+    beyond = {"(other kernels)": one.rest} if one.rest else {}
+    beyond["(intercept)"] = one.intercept
+    length = len(one.sequence) + len(beyond)
+    table = {
+        "id": [one.id] * length,
+        "position": [*range(1, len(one.sequence) + 1), *[""] * len(beyond)],
+        "residue": [*one.sequence, *beyond],
+        "contribution": [*one.contributions.tolist(), *beyond.values()],
+    }
+    return table if one.target is None else table | {"score_of": [one.target] * length}

@@ -1,0 +1,103 @@
+"""Standard error: notes, warnings and, on a terminal, progress."""
+
+import logging
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from seqsvm.core.progress import Advance, showing_progress
+
+logger = logging.getLogger("seqsvm")
+
+
+@contextmanager
+def reporting(quiet: bool) -> Iterator[None]:
+    """Show what happens inside the block. Warnings show even when `quiet`."""
+    with ExitStack() as stack:
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.INFO)
+        stack.enter_context(_attached(_Printer(logging.WARNING if quiet else logging.INFO)))
+        stack.enter_context(warnings.catch_warnings())
+        warnings.showwarning = lambda message, *_: logger.warning(message)
+        if not quiet and sys.stderr.isatty():
+            stack.enter_context(showing_progress(_Bars().show))
+        yield
+
+
+@contextmanager
+def recorded_notes() -> Iterator[list[str]]:
+    """Yield a list that receives the notes made inside the block."""
+    with _attached(_Notes()) as notes:
+        yield notes.said
+
+
+@contextmanager
+def _attached(notes: "_Notes") -> Iterator["_Notes"]:
+    logger.addHandler(notes)
+    try:
+        yield notes
+    finally:
+        logger.removeHandler(notes)
+
+
+class _Notes(logging.Handler):
+    """Keeps each note once, however many folds or batches repeat it."""
+
+    def __init__(self, level: int = logging.INFO) -> None:
+        super().__init__(level)
+        self.said: list[str] = []
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return record.getMessage() not in self.said
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.said.append(record.getMessage())
+
+
+class _Printer(_Notes):
+    def emit(self, record: logging.LogRecord) -> None:
+        super().emit(record)
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+class _Bars:
+    """A bar for each job that is running. With none, the terminal is left alone."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._progress = _new_progress()
+
+    @contextmanager
+    def show(self, label: str, total: float | None) -> Iterator[Advance]:
+        progress = self._progress
+        with self._lock:
+            task = progress.add_task(label, total=total)
+            progress.start()
+        try:
+            yield lambda amount: progress.advance(task, amount)
+        finally:
+            with self._lock:
+                progress.remove_task(task)
+                if not progress.tasks:
+                    progress.stop()
+
+
+def _new_progress() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        speed_estimate_period=600,  # a fold can take minutes
+        transient=True,
+        redirect_stdout=False,
+    )

@@ -1,0 +1,6 @@
+"""`python -m seqsvm`."""
+
+from seqsvm.pipelines.cli import main
+
+if __name__ == "__main__":
+    main()
