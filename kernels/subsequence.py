@@ -8,7 +8,7 @@ import numpy as np
 from seqsvm.core.checks import check_integer, check_number
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import run
-from seqsvm.kernels.alignment.lanes import tiling_by_length
+from seqsvm.kernels.alignment.lanes import BATCH, tiling_by_length
 from seqsvm.kernels.alphabets import BIOLOGICAL, Encoded
 from seqsvm.kernels.base import Scorer
 from seqsvm.kernels.sequence_kernel import StringKernel
@@ -21,9 +21,9 @@ _ROW_VALUES, _COLUMN_VALUES = 2**21, 2**19  # the features that a thread holds a
 _LEAST_WEIGHT = 1e-100
 
 # The rough work per second of one thread.
-_CELL_LEVELS = 1e10
-_PRODUCTS = 4e10
-_LISTED = 4e9
+_CELL_LEVELS = 7e9
+_PRODUCTS = 1.5e10
+_LISTED = 2e9
 
 
 class Subsequence(StringKernel):
@@ -74,7 +74,7 @@ class Subsequence(StringKernel):
         return score
 
     def _check_parameters(self) -> None:
-        check_integer("k", self.k, high=1000)
+        check_integer("k", self.k, high=300)
         check_number("decay", self.decay, "(0, 1]")
         if self._unit < _LEAST_WEIGHT:
             raise SeqsvmError(f"{self!r} has values too small to compute. Raise decay or lower k.")
@@ -122,7 +122,7 @@ class Subsequence(StringKernel):
         if self._n_features(X) <= _MOST_FEATURES and self._listing_seconds(X) < walking:
             return self._finish(self._of_features(X, lambda listed: np.vecdot(listed, listed)))
         order, own = np.argsort(-X.lengths), np.empty(len(X))
-        batches = np.split(order, range(PAIRS_AT_ONCE, len(X), PAIRS_AT_ONCE))
+        batches = np.split(order, range(BATCH, len(X), BATCH))
         own[order] = np.concatenate(run(lambda rows: self._walks.own(X.take(rows)), batches))
         return self._finish(own)
 

@@ -6,11 +6,13 @@ are dropped, or, where that is cheaper, held up by a floor that is dropped at th
 """
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
 from seqsvm.core.simd import (
+    Lanes,
     aligned_empty,
     doubled,
     lane_count,
@@ -49,24 +51,24 @@ class Walks:
 
     def between(self, X: Encoded, Y: Encoded, wanted: np.ndarray) -> np.ndarray:
         """Return the `wanted` values of `X` against `Y`, which is sorted longest first."""
-        out = np.zeros(wanted.shape)
-        space = self._space(X, Y)
         batches = np.logical_or.reduceat(wanted, range(0, len(Y), PAIRS_AT_ONCE), axis=1)
-        _between(_letters(X), X.offsets, _letters(Y), Y.offsets, batches, self.decay, *space, out)
-        return out
+        out = np.zeros((len(X), batches.shape[1] * PAIRS_AT_ONCE))
+        sides = _letters(X), X.offsets, _letters(Y), Y.offsets
+        _between(*sides, batches, self.k, self.decay, *self._room(X, Y), out)
+        return np.ascontiguousarray(out[:, : len(Y)])
 
     def own(self, X: Encoded) -> np.ndarray:
-        """Return the values of at most `PAIRS_AT_ONCE` sequences against themselves."""
-        _, targets, levels, totals = self._space(X, X)
-        _own(_letters(X), X.offsets, self.decay, targets, levels, totals)
-        return totals[: len(X)]
+        """Return the value of each sequence against itself. They are sorted longest first."""
+        out = np.empty(len(X) + PAIRS_AT_ONCE)
+        _own(_letters(X), X.offsets, self.k, self.decay, *self._room(X, X)[1:], out)
+        return out[: len(X)]
 
-    def _space(self, X: Encoded, Y: Encoded) -> list[np.ndarray]:
-        """Return room for the queries, the targets, the levels and the totals of one walk."""
+    def _room(self, X: Encoded, Y: Encoded) -> list[np.ndarray]:
+        """Return room for the queries, the targets and an odd number of levels."""
         height, width = (int(side.lengths.max(initial=0)) for side in (X, Y))
-        shapes = [(height,), (width,), (min(self.k, height + 1), width + 1), ()]
+        shapes = [(height,), (width,), (self.k | 1, width + 1)]
         return [
-            aligned_empty(int(np.prod(shape)) * PAIRS_AT_ONCE, float).reshape(*shape, PAIRS_AT_ONCE)
+            aligned_empty(prod(shape) * PAIRS_AT_ONCE, float).reshape(*shape, PAIRS_AT_ONCE)
             for shape in shapes
         ]
 
@@ -121,62 +123,67 @@ def _between(
     y: np.ndarray,
     y_offsets: np.ndarray,
     wanted_batches: np.ndarray,
+    k: int,
     decay: float,
     queries: np.ndarray,
     targets: np.ndarray,
     levels: np.ndarray,
-    totals: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for first in range(0, out.shape[1], PAIRS_AT_ONCE):
-        batch = targets[: y_offsets[first + 1] - y_offsets[first]]
-        _interleave(y, y_offsets[first : first + PAIRS_AT_ONCE + 1], batch)
+        batch = _interleave(y, y_offsets, first, targets)
         for i in range(len(out)):
             if not wanted_batches[i, first // PAIRS_AT_ONCE]:
                 continue
             query = x[x_offsets[i] : x_offsets[i + 1]]
             for position in range(len(query)):
                 store(queries, position * PAIRS_AT_ONCE, doubled(x) + query[position])
-            _walk(queries[: len(query)], batch, decay, levels, totals)
-            for lane in range(min(PAIRS_AT_ONCE, out.shape[1] - first)):
-                out[i, first + lane] = totals[lane]
+            store(out[i], first, _walk(queries[: len(query)], batch, k, decay, levels))
 
 
 @jit
 def _own(
     x: np.ndarray,
     offsets: np.ndarray,
+    k: int,
     decay: float,
     targets: np.ndarray,
     levels: np.ndarray,
-    totals: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    _interleave(x, offsets, targets)
-    _walk(targets, targets, decay, levels, totals)
+    for first in range(0, len(offsets) - 1, PAIRS_AT_ONCE):
+        batch = _interleave(x, offsets, first, targets)
+        store(out, first, _walk(batch, batch, k, decay, levels))
 
 
 @jit
-def _interleave(letters: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
-    """Write a sequence down each column of `out`, and then NaN."""
+def _interleave(
+    letters: np.ndarray, offsets: np.ndarray, first: int, room: np.ndarray
+) -> np.ndarray:
+    """Return positions x lanes for the sequences from the longest, `first`, on, padded with NaN."""
+    offsets = offsets[first : first + PAIRS_AT_ONCE + 1]
+    out = room[: offsets[1] - offsets[0]]
     for position in range(len(out)):
         store(out, position * PAIRS_AT_ONCE, doubled(out) + np.nan)
     for lane in range(len(offsets) - 1):
         for position, letter in enumerate(letters[offsets[lane] : offsets[lane + 1]]):
             out[position, lane] = letter
+    return out
 
 
-@jit
+@inline
 def _walk(
-    queries: np.ndarray, targets: np.ndarray, decay: float, levels: np.ndarray, totals: np.ndarray
-) -> None:
+    queries: np.ndarray, targets: np.ndarray, k: int, decay: float, levels: np.ndarray
+) -> Lanes:
     """Run the recurrence of Lodhi et al. (2002) on one pair in each lane.
 
     `levels[p, j]` sums the common subsequences of p letters in the query so far and the first j
-    letters of the target, decayed up to those two ends: their K'. `along` is their K''.
+    letters of the target, decayed up to those two ends: their K'. `along` is their K''. A pass
+    takes two levels, so that each works while the other waits for its last sum.
     """
-    zero, step = doubled(totals), PAIRS_AT_ONCE
-    k, stride, end = len(levels), levels.shape[1] * step, len(targets) * step
-    for p in range(k):
+    zero, step = doubled(levels), PAIRS_AT_ONCE
+    stride, end = levels.shape[1] * step, len(targets) * step
+    for p in range(len(levels)):
         for j in range(0, end + step, step):
             store(levels, p * stride + j, zero + (0.0 if p else 1.0))
     total = zero
@@ -185,12 +192,14 @@ def _walk(
         for j in range(0, end, step):
             equal = load_as(zero, targets, j) == letter
             total += where(equal, load_as(zero, levels, (k - 1) * stride + j), 0)
-        for p in range(k - 1, 0, -1):
-            along = zero
+        for p in range(len(levels) - 1, 0, -2):
+            along_upper = along_lower = lower = zero
             for j in range(0, end, step):
                 equal = load_as(zero, targets, j) == letter
-                shorter = load_as(zero, levels, (p - 1) * stride + j)
-                along = multiply_add(along, decay, where(equal, shorter, _FLOOR))
-                place = p * stride + j + step
-                store(levels, place, multiply_add(load_as(zero, levels, place), decay, along))
-    store(totals, 0, where(total < _NEGLIGIBLE, 0, total))
+                lowest, place = load_as(zero, levels, (p - 2) * stride + j), p * stride + j + step
+                along_upper = multiply_add(along_upper, decay, where(equal, lower, _FLOOR))
+                along_lower = multiply_add(along_lower, decay, where(equal, lowest, _FLOOR))
+                upper, lower = load_as(zero, levels, place), load_as(zero, levels, place - stride)
+                store(levels, place, multiply_add(upper, decay, along_upper))
+                store(levels, place - stride, multiply_add(lower, decay, along_lower))
+    return where(total < _NEGLIGIBLE, 0, total)
