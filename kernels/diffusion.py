@@ -10,17 +10,20 @@ from scipy import sparse
 from scipy.special import ive
 
 from seqsvm.core.checks import check_number
+from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.core.simd import aligned_empty, doubled, lane_count, load_as, multiply_add, store
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.graphs import Graph
+from seqsvm.kernels.tiles import mirror
 
 Columns = Callable[[np.ndarray], np.ndarray]
 
 _WIDTH = 2 * lane_count(np.float64)  # columns computed at once
 _LONGEST_SERIES = 30_000
+_DENSE_COPIES = 5  # of the Laplacian, while its eigenvectors are found
 
 
 class Diffusion(Kernel):
@@ -33,7 +36,8 @@ class Diffusion(Kernel):
     ----------
     graph : matrix or list of edges
         A symmetric adjacency matrix (SciPy, NumPy, or a DataFrame with the names on both axes),
-        or rows of `(node, node)` or `(node, node, weight)`. An edge listed twice counts once.
+        or rows of `(node, node)` or `(node, node, weight)`. An edge listed twice counts once. A
+        square table of two or three rows is a matrix only if symmetric with a zero diagonal.
     beta : float, default=1.0
         How far similarity spreads. At 0 the matrix is the identity.
     nodes : list of str or int, optional
@@ -77,12 +81,12 @@ class Diffusion(Kernel):
     ) -> np.ndarray:
         graph, _ = self._compiled()
         x, y = graph.numbers(X), graph.numbers(X if Y is None else Y)
-        few, many = sorted((x, y), key=len)
-        values = np.empty((len(few), len(many)), dtype)
-        self._fill(values, few, lambda columns, _: columns[many].T)
+        out = np.empty((len(x), len(y)), dtype)
+        few, many, rows = (x, y, out) if len(x) <= len(y) else (y, x, out.T)
+        self._fill(rows, few, lambda columns, _: columns[many].T)
         if Y is None:
-            return np.maximum(values, values.T)  # they differ only by rounding
-        return values if few is x else np.ascontiguousarray(values.T)
+            mirror(out, np.arange(len(out)))  # the halves differ by rounding
+        return out
 
     def diagonal(self, X: np.ndarray) -> np.ndarray:
         own = np.empty(len(X))
@@ -114,11 +118,17 @@ def _exponential(matrix: sparse.csr_array) -> Columns:
     """
     n, h = matrix.shape[0], max(matrix.diagonal().max(), 1e-100)
     n_terms = 15 + 9 * h**0.5  # the rest sum to less than 1e-16
-    if n_terms > _LONGEST_SERIES or n_terms * matrix.nnz > 4 * n**2:
+    too_long, dense_bytes = n_terms > _LONGEST_SERIES, _DENSE_COPIES * 8 * n**2
+    if dense_bytes <= memory_budget() and (too_long or n_terms * matrix.nnz > 4 * n**2):
         rates, modes = np.linalg.eigh(matrix.toarray())
         rates[rates < 1e-14 * h] = 0  # a component's constant mode never fades
-        half = modes * np.exp(-rates / 2)
-        return partial(np.take, half @ half.T, axis=1)
+        modes *= np.exp(-rates / 2)
+        return partial(np.take, modes @ modes.T, axis=1)
+    if too_long:
+        raise SeqsvmError(
+            f"With so large a beta, diffusion on {n:,} nodes needs {dense_bytes / 1e9:.3g} GB. "
+            "Lower beta or the weights of the edges, or raise the memory budget."
+        )
     series = 2 * ive(np.arange(int(n_terms)), h)
     series[0] /= 2
     return partial(_series_columns, sparse.csr_array(sparse.eye_array(n) - matrix / h), series)

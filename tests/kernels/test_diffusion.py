@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.linalg import expm
 
-from seqsvm import SVC, load, save
+from seqsvm import SVC, config, load, save
 from seqsvm.kernels import Diffusion
 
 NAMES = ["a", "b", "c", "d"]
@@ -38,6 +38,13 @@ def test_a_graph_too_large_for_a_dense_matrix():
     path = sparse.diags_array([np.ones(99_999)] * 2, offsets=[-1, 1])
     short = path.tocsr()[:60, :60].toarray()
     assert_allclose(Diffusion(path, 2)(range(3)), heat(short, 2)[:3, :3], atol=1e-13)
+
+
+def test_a_small_memory_budget_rules_out_the_dense_method():
+    with config(memory=100):
+        assert_allclose(Diffusion(EDGES, 40)(NAMES), heat(MATRIX, 40), atol=1e-13)
+        with pytest.raises(ValueError, match=r"4 nodes needs .* GB"):
+            Diffusion(EDGES, 1e18)(NAMES)
 
 
 def test_heat_spreads_evenly_in_the_end():
