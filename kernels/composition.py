@@ -3,20 +3,25 @@
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import DTypeLike
+from scipy.sparse import csr_array, vstack
 from sklearn.base import clone
 
 from seqsvm.core.checks import check_integer
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
+from seqsvm.core.parallel import run
 from seqsvm.kernels.alphabets import BIOLOGICAL, Alphabet, Encoded
-from seqsvm.kernels.base import Samples
+from seqsvm.kernels.base import Samples, SharedGram
 from seqsvm.kernels.feature_kernel import FeatureKernel
-from seqsvm.kernels.kmers.words import Vocabulary, Windows
+from seqsvm.kernels.kmers.windows import Windows, batches
+from seqsvm.kernels.kmers.words import Vocabulary
 from seqsvm.kernels.sequences import Sequences
+from seqsvm.kernels.texts import TextGram, encode_over
 
 _MOST_DENSE_WORDS = 2**10
 _MOST_WORDS = 2**22
+_BATCH = 2**16  # residues, whose lists of words stay in cache
 
 
 class Composition(FeatureKernel):
@@ -70,6 +75,10 @@ class Composition(FeatureKernel):
             return super().fitted_between(X, Y)
         return clone(self)._fit_features(Sequences([*X, *Y]))._fit_gamma(Y)
 
+    def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
+        shared = super().share(X, dtype)
+        return TextGram(shared, self, X, dtype) if self.alphabet == "text" else shared
+
     def _check_parameters(self) -> None:
         check_integer("k", self.k)
         check_integer("ends", self.ends, low=0)
@@ -87,7 +96,16 @@ class Composition(FeatureKernel):
         return self
 
     def _features(self, X: Sequences) -> Samples:
-        windows = Windows.of(self._encode(X), int(self.k))
+        text = Alphabet("text", self.letters_, len(self.letters_))  # any other letter is ambiguous
+        encoded = encode_over(BIOLOGICAL.get(self.alphabet_, text), X)
+        parts = [
+            encoded.between(rows.start, rows.stop) for rows in batches(encoded.offsets, _BATCH)
+        ]
+        blocks = run(self._frequencies, parts)
+        return np.vstack(blocks) if isinstance(blocks[0], np.ndarray) else vstack(blocks, "csr")
+
+    def _frequencies(self, X: Encoded) -> Samples:
+        windows = Windows.of(X, int(self.k))
         vocabulary = Vocabulary(windows.n_letters, range(self.k))
         spans = self._spans(windows.offsets)
         capacity = int(np.diff(spans).sum())
@@ -100,16 +118,6 @@ class Composition(FeatureKernel):
             return features.toarray()
         features.sum_duplicates()
         return features
-
-    def _encode(self, X: Sequences) -> Encoded:
-        """Encode `X` over `letters_`. In text, every other letter counts as ambiguous."""
-        encoded = X.encode(self.alphabet_)
-        if self.alphabet_ in BIOLOGICAL:
-            return encoded
-        n = len(self.letters_)
-        places = [self.letters_.find(letter) % (n + 1) for letter in encoded.alphabet.letters]
-        codes = np.array(places, np.uint32)[encoded.codes]
-        return Encoded(codes, encoded.offsets, Alphabet("text", self.letters_, n))
 
     def _spans(self, offsets: np.ndarray) -> np.ndarray:
         """Return the range of window starts in each part of each sequence: whole, head, tail."""

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from seqsvm.core.config import memory_budget
-from seqsvm.kernels.alphabets import Alphabet, Encoded
+from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.kmers.tables import NoTable, SubsetTables, WindowTable
 from seqsvm.kernels.kmers.weights import Weights
 from seqsvm.kernels.kmers.windows import Windows, batches, in_batches
 from seqsvm.kernels.kmers.words import vocabulary_of
 from seqsvm.kernels.sequences import Sequences
+from seqsvm.kernels.texts import encode_over
 
 _KINDS = SubsetTables, WindowTable, NoTable
 _FEWEST_WINDOWS = 2**17  # a small call is planned as this many, as more are likely to follow
@@ -25,9 +26,7 @@ class FoldedMachines:
     ) -> None:
         self._alphabet = support.alphabet
         if self._alphabet.name == "text":  # one more letter stands for all that the support lacks
-            self._alphabet = Alphabet(
-                "text", self._alphabet.letters, len(self._alphabet.letters) + 1
-            )
+            self._alphabet = replace(support.alphabet, n_standard=support.alphabet.n_standard + 1)
         self._support = Windows.of(
             replace(support, alphabet=self._alphabet), weights.length, both_strands=both_strands
         )
@@ -38,11 +37,11 @@ class FoldedMachines:
 
     def scores(self, X: Sequences) -> np.ndarray:
         """Return the summed weights of each sequence's windows, for each machine."""
-        return self._sums(self._encode(X))
+        return self._sums(encode_over(self._alphabet, X))
 
     def contributions(self, X: Sequences) -> list[np.ndarray]:
         """Return residues x machines for each sequence: a window's residues share its weight."""
-        encoded, length = self._encode(X), self._weights.length
+        encoded, length = encode_over(self._alphabet, X), self._weights.length
         by_window = self._sums(encoded, apart=True) / length
         shares = by_window.copy()
         for position in range(1, length):
@@ -64,16 +63,6 @@ class FoldedMachines:
             for chosen, values in zip(best.T, weights.T.tolist(), strict=True)
         ]
 
-    def _encode(self, X: Sequences) -> Encoded:
-        """Encode `X` with the codes of the support, which for text depend on what it holds."""
-        encoded = X.encode(self._alphabet.name)
-        if self._alphabet.name != "text":
-            return encoded
-        find, n_codes = self._alphabet.letters.find, self._alphabet.n_standard
-        codes = [find(letter) % n_codes for letter in encoded.alphabet.letters]
-        translated = np.array(codes, self._support.codes.dtype)[encoded.codes]
-        return Encoded(translated, encoded.offsets, self._alphabet)
-
     def _sums(self, X: Encoded, *, apart: bool = False) -> np.ndarray:
         sum_weights = self._quickest(max(len(X.codes), _FEWEST_WINDOWS))
 
@@ -87,9 +76,8 @@ class FoldedMachines:
         """Choose as if nothing were built yet, so that earlier calls cannot change a rounding."""
         work = self._support, self._coefficients.shape[1], self._weights, n_windows
         costs = {kind: kind.costs(*work) for kind in _KINDS}
-        fitting = (
-            kind for kind in _KINDS if costs[kind][0] <= memory_budget() / 2
-        )  # two may be kept
+        room = memory_budget() / 2  # as two kinds may be kept
+        fitting = (kind for kind in _KINDS if costs[kind][0] <= room)
         kind = min(fitting, key=lambda kind: costs[kind][1])
         if kind not in self._built:
             self._built[kind] = kind(self._support, self._coefficients, self._weights)

@@ -5,12 +5,17 @@ from itertools import product
 from math import comb
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from seqsvm.core.checks import check_integer
 from seqsvm.kernels.alphabets import BIOLOGICAL
+from seqsvm.kernels.base import SharedGram
 from seqsvm.kernels.kmers.base import KmerKernel
 from seqsvm.kernels.kmers.comparisons import LONGEST_WINDOW
 from seqsvm.kernels.kmers.weights import Weights
 from seqsvm.kernels.sequences import Sequences
+from seqsvm.kernels.texts import TextGram
 
 _MOST_MISMATCHES = 20  # far beyond any use, and far below overflow
 
@@ -67,6 +72,10 @@ class Mismatch(KmerKernel):
     def fitted_between(self, X: Sequences, Y: Sequences) -> Self:
         fitted = super().fitted_between(X, Y)
         return fitted.fit([*X, *Y]) if self.alphabet == "text" else fitted
+
+    def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
+        shared = super().share(X, dtype)
+        return TextGram(shared, self, X, dtype) if self.alphabet == "text" else shared
 
     def _check_parameters(self) -> None:
         if self.alphabet_ in BIOLOGICAL:

@@ -59,22 +59,11 @@ class Product:
             counts = aligned_empty((self.vocabulary.size + 1) * STRIP, np.uint8).reshape(-1, STRIP)
             for first in strips[share::shares]:
                 offsets = self.Y.offsets[first : first + STRIP + 1]
-                cursors, stops = offsets[:-1].copy(), offsets[1:]
-                scales = (
-                    self.row_scales[: first + STRIP - self.diagonal],
-                    self.column_scales[first:],
-                )
-                _add_strip(
-                    x,
-                    self.X.offsets,
-                    y,
-                    cursors,
-                    stops,
-                    counts,
-                    self.out,
-                    self.left + first,
-                    *scales,
-                )
+                columns = y, offsets[:-1].copy(), offsets[1:]
+                n_rows = first + STRIP - self.diagonal
+                scales = self.row_scales[:n_rows], self.column_scales[first:]
+                target = self.out, self.left + first, *scales
+                _add_strip(x, self.X.offsets, *columns, counts, *target)
 
         strips = range(0, len(self.Y), STRIP)
         shares = min(len(strips), thread_count())

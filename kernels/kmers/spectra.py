@@ -83,10 +83,8 @@ class Spectra:
                 diagonal = -columns.start if upper else -len(X)
                 for positions, weight in self.weights.subsets():
                     target = out, columns.start, diagonal, weight * scales[0][: len(X)]
-                    product = Product(
-                        X, Y, vocabulary_of(Y, positions), *target, scales[1][columns]
-                    )
-                    quickest[len(positions)](product)
+                    words = vocabulary_of(Y, positions)
+                    quickest[len(positions)](Product(X, Y, words, *target, scales[1][columns]))
                     advance(1)
 
     def _quickest_product(self, size: int) -> tuple[float, Callable[[Product], None]]:
@@ -94,10 +92,8 @@ class Spectra:
         X, Y, n_words = self.X, self.Y, self.Y.n_letters**size
         chance = (1.2 / Y.n_letters) ** size  # some letters are commoner than others
         found = min(Y.n_residues * chance, len(Y))
-        seconds = {
-            Product.add_by_postings: X.n_residues
-            * (_PER_LIST * min(found, 1) + _PER_POSTING * found)
-        }
+        per_window = _PER_LIST * min(found, 1) + _PER_POSTING * found
+        seconds = {Product.add_by_postings: X.n_residues * per_window}
         if n_words <= _MOST_STRIP_WORDS:
             strips = -(-len(Y) // STRIP) + Y.n_residues * chance / STRIP / 64  # full ones repeat
             seconds[Product.add_by_strips] = _PER_STRIP * strips * (X.n_residues + n_words)

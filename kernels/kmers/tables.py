@@ -69,9 +69,8 @@ class WindowTable:
             return np.inf, np.inf
         passes = 1 + weights.allows_mismatches * weights.length * (2 + support.n_letters / 10)
         reading = 3 * (support.n_residues + n_windows) * (1 + n_machines / 16)
-        return 8 * n_words * (2 * n_machines + 1), _PER_ENTRY * (
-            passes * n_words * n_machines + reading
-        )
+        seconds = _PER_ENTRY * (passes * n_words * n_machines + reading)
+        return 8 * n_words * (2 * n_machines + 1), seconds
 
 
 class NoTable:

@@ -39,6 +39,13 @@ def test_is_an_rbf_kernel_on_frequencies(k, ends, alphabet, letters, ambiguous):
     assert kernel.fit(Y).gamma_ == pytest.approx(gamma)
 
 
+@pytest.mark.parametrize("k", [1, 3])
+def test_features_do_not_depend_on_the_batch(k):
+    X = draw(PROTEIN, 9, 5)
+    features = Composition(k, ends=5).features(X * 1000)[-10:]
+    assert_allclose(features if k == 1 else features.toarray(), frequencies(X, PROTEIN, k, 5))
+
+
 def test_each_fold_learns_gamma_from_its_training_rows():
     X, train = draw(PROTEIN, 20, 2), np.arange(3, 12)
     kernel = Composition(ends=4)
