@@ -1,0 +1,112 @@
+"""The choice of a kernel and of C, from the scores of inner folds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from seqsvm.pipelines.sequences.candidates import POSITIONAL, Candidate
+from seqsvm.validation.calibration import Calibration
+
+C_VALUES = (3.0, 1.0, 10.0, 0.3)  # of near equals, the first is chosen
+_NEAR = 1.005  # times the lowest loss
+_CLEAR = 2  # standard errors
+
+
+class Trial(NamedTuple):
+    """How a kernel did with one C on held-out samples.
+
+    Attributes
+    ----------
+    loss
+        The log loss of the calibrated scores, which is steadier than the share of wrong labels. In
+        regression, the mean squared error. NaN if no sample could be held out.
+    errors
+        1 for each wrong label, or each squared error.
+    """
+
+    candidate: Candidate
+    C: float
+    loss: float
+    errors: np.ndarray
+    calibration: Calibration | None
+
+
+def judge(candidate: Candidate, C: float, scores: np.ndarray, y: np.ndarray) -> Trial:
+    """Weigh out-of-fold `scores` against class numbers, or against targets that are floats."""
+    own = scores if scores.ndim == 1 else scores[np.arange(len(y)), y]
+    scores, y = scores[np.isfinite(own)], y[np.isfinite(own)]
+    if y.dtype.kind == "f":
+        calibration, losses = None, (scores - y) ** 2
+        errors = losses
+    else:
+        calibration = Calibration().fit(scores, y)
+        probabilities = calibration.probabilities(scores)
+        losses = -np.log(np.maximum(probabilities[np.arange(len(y)), y], 1e-15))
+        errors = (probabilities.argmax(axis=1) != y).astype(float)
+    return Trial(candidate, C, float(losses.mean()) if len(y) else np.nan, errors, calibration)
+
+
+def best_of(trials: Sequence[Trial]) -> Trial:
+    """Return the first trial whose loss is near the lowest."""
+    lowest = min(trial.loss for trial in trials)
+    return next((trial for trial in trials if trial.loss <= _NEAR * lowest), trials[0])
+
+
+def choose(trials: Sequence[Trial]) -> Trial:
+    """Return the best of the kernels' trials.
+
+    The positional kernel refuses sequences of any other length, so it must be clearly better.
+    """
+    best = best_of(trials)
+    if best.candidate.name != POSITIONAL or len(trials) == 1:
+        return best
+    general = best_of([trial for trial in trials if trial is not best])
+    gains = general.errors - best.errors
+    return best if gains.sum() > _CLEAR * np.sqrt(len(gains)) * gains.std() else general
+
+
+def comparison(
+    candidates: Sequence[Candidate], trials: Sequence[Trial], chosen: Trial, unit: float | None
+) -> pd.DataFrame:
+    """Tabulate the kernels. `unit` is what a regression's standardised targets are measured in."""
+    table = pd.DataFrame({"kernel": [one.name for one in candidates]})
+    figures = {
+        trial.candidate.name: (
+            trial.C,
+            trial.loss,
+            trial.errors.mean() if len(trial.errors) else np.nan,
+        )
+        for trial in trials
+    }
+    table[["C", "loss", "error"]] = [figures.get(name, (np.nan,) * 3) for name in table["kernel"]]
+    if unit is not None:
+        table["loss"] *= unit**2
+        table["error"] = np.sqrt(table["loss"])
+    table["seconds"] = [one.seconds for one in candidates]
+    return table.assign(chosen=table["kernel"] == chosen.candidate.name)
+
+
+def reason(table: pd.DataFrame, n_compared: int, *, regression: bool) -> str:
+    """Say what a `comparison` chose and why."""
+    tried = table.dropna(subset="loss").sort_values(["chosen", "loss"], ascending=[False, True])
+    chosen = table[table["chosen"]].iloc[0]
+    opening = f"Using the kernel {chosen['kernel']} with C={chosen['C']:g}"
+    if tried.empty:
+        return f"{opening}, since there are too few independent sequences to compare settings."
+    figures = (
+        "an error of {error:.3g}" if regression else "{error:.1%} errors (log loss {loss:.3g})"
+    )
+    text = f"{opening}: cross-validation on {n_compared:,} training sequences gave "
+    text += figures.format(**chosen)
+    if len(tried) > 1:
+        rival = tried.iloc[1]
+        text += (
+            f", against {figures.format(**rival)} for {rival['kernel']}, the next of {len(tried)}"
+        )
+    dear = table[table["C"].isna()]
+    if len(dear):
+        costs = [f"{row.kernel} (about {row.seconds:,.0f} s)" for row in dear.itertuples()]
+        text += f". Too slow for this many sequences: {', '.join(costs)}"
+    return f"{text}."

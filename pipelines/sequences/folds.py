@@ -1,0 +1,189 @@
+"""Validating a sequence model: homologues in one fold, a whole training in each, and best hits."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import eigh
+
+from seqsvm.core.config import current_settings
+from seqsvm.core.parallel import spread
+from seqsvm.core.progress import track
+from seqsvm.kernels.base import Kernel
+from seqsvm.kernels.sequences import Sequences
+from seqsvm.pipelines.sequences.best_hit import HitFinder, Hits
+from seqsvm.pipelines.sequences.grouping import outer_groups
+from seqsvm.pipelines.sequences.homology import duplicate_groups
+from seqsvm.pipelines.sequences.model import named_sequences
+from seqsvm.pipelines.sequences.residues import check_kind, letter_counts, residues_of
+from seqsvm.pipelines.sequences.training import INNER_FOLDS, Trained, Trainer
+from seqsvm.validation.inputs import collect
+from seqsvm.validation.runner import Fold, FoldRunner, Outcome
+
+if TYPE_CHECKING:
+    from seqsvm.pipelines.sequences.model import SequenceModel
+
+_OVERLAP = 0.4  # the similarity at which a test set is checked, if the model groups nothing
+_MAPPED = 1000  # sequences
+_SEEDED = "For so many sequences, best hits were sought only among those that share words."
+
+
+class SequenceRunner(FoldRunner):
+    """Gives each fold the model that `fit` would, the "best hit" baseline, and these findings:
+
+    `similarity`, `best_hit`, `homologous` (columns)
+        The best-aligning training sequence, and for a test set whether any is a close homologue.
+    `kernels` (table)
+        Each kernel's mean `error` and `loss` in the inner folds, its estimated `seconds`, and the
+        share of outer folds in which it was `chosen`.
+    `map` (table)
+        Two principal components of the most chosen kernel, for a sample of the training set.
+    """
+
+    def __init__(
+        self, model: "SequenceModel", X: Any, y: np.ndarray, groups: np.ndarray | None
+    ) -> None:
+        super().__init__(model, named_sequences(*collect(X)), groups)
+        self._y = model.make_machine().check_targets(y, len(self.X))
+        self._trainer = trainer = Trainer(model, self.X, self._y, groups, many=True)
+        self._names = np.array([name or str(row) for row, name in enumerate(self.X.ids)], object)
+        self._hits = HitFinder(self.X, trainer.alphabet, model.homology or _OVERLAP)
+        self._grouping, self.method = [trainer.grouping], _method(model, groups is not None)
+        if groups is None and model.homology is not None:
+            labels = self._y if trainer.classifies else None
+            self.groups, loosened = outer_groups(self.X, trainer.alphabet, trainer.groups, labels)
+            self._grouping += loosened
+
+    def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
+        self._hits.prepare_folds()
+        outcomes = _one_at_a_time(lambda fold: self.run_fold(y, *fold), folds)
+        self.notes = [*self._grouping, _choices(outcomes)]
+        self.notes += [] if self._hits.is_exhaustive(self.X) else [_SEEDED]
+        return outcomes
+
+    def run_permuted(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
+        return _one_at_a_time(lambda fold: self._held_out(y, *fold), folds)
+
+    def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
+        outcome = self._held_out(y, train, test)
+        hits = self._hits.of_fold(self._numbers(y[train], outcome), train, test)
+        return self._with_hits(outcome, hits, train)
+
+    def run_test(self, y: np.ndarray, X_test: Any) -> Outcome:
+        X, rows, alphabet = Sequences.of(X_test), np.arange(len(y)), self._trainer.alphabet
+        if self._trainer.is_of_one_kind:
+            check_kind(X, alphabet, letter_counts(residues_of(X, alphabet)))
+        trained = self._trainer.train(y, rows)
+        machine, reason = trained.bound(), trained.reason
+        outcome = _outcome(trained, getattr(machine, "decision_function", machine.predict)(X))
+        hits = self._hits.of_test_set(self._numbers(y, outcome), X)
+        self._with_hits(outcome, hits, rows).columns["homologous"] = hits.homologous
+        self.notes = [self._trainer.grouping, reason, self._overlap(X, hits)]
+        self.notes += [] if self._hits.is_exhaustive(X) else [_SEEDED]
+        return outcome
+
+    def tables(
+        self, truths: Sequence[np.ndarray], outcomes: Sequence[Outcome]
+    ) -> dict[str, pd.DataFrame]:
+        compared = pd.concat([outcome.details["comparison"] for outcome in outcomes])
+        by_kernel = compared.groupby("kernel", sort=False, as_index=False)
+        kernels = by_kernel[["error", "loss", "seconds", "chosen"]].mean()
+        favourite = kernels["kernel"][kernels["chosen"].idxmax()]
+        kernel = next(one.details["kernel"] for one in outcomes if _chosen(one) == favourite)
+        return {"kernels": kernels, "map": self._map(kernel)}
+
+    def _held_out(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
+        trained = self._trainer.train(y, train)
+        if trained.matrix.samples is self.X:
+            return _outcome(trained, trained.machine.decision_rows(trained.matrix.gram, test))
+        machine = trained.bound()
+        return _outcome(
+            trained, getattr(machine, "decision_function", machine.predict)(self.X[test])
+        )
+
+    def _numbers(self, y: np.ndarray, outcome: Outcome) -> np.ndarray:
+        return y.astype(float) if outcome.classes is None else np.unique(y, return_inverse=True)[1]
+
+    def _with_hits(self, outcome: Outcome, hits: Hits, train: np.ndarray) -> Outcome:
+        baseline = outcome.baselines["best hit"] = hits.baseline
+        if outcome.classes is not None:
+            baseline.classes = outcome.classes
+            baseline.predictions = outcome.classes[baseline.predictions]
+        names = np.where(hits.similarities > 0, self._names[train[hits.targets]], "")
+        outcome.columns = {"similarity": hits.similarities, "best_hit": names}
+        return outcome
+
+    def _overlap(self, X: Sequences, hits: Hits) -> str:
+        numbers = duplicate_groups(Sequences([*self.X, *X]), self._trainer.alphabet)
+        copies = np.isin(numbers[len(self.X) :], numbers[: len(self.X)])
+        return (
+            f"Overlap with the training set: of {len(X):,} test sequences, {copies.sum():,} are "
+            f"identical to a training sequence and {(hits.homologous & ~copies).sum():,} more are "
+            f"close homologues of one (similarity of {self.model.homology or _OVERLAP:g} or more)."
+        )
+
+    def _map(self, kernel: Kernel) -> pd.DataFrame:
+        """Describe the data set by kernel PCA (Schoelkopf et al. 1998). No fold learns from it."""
+        rows = np.sort(np.random.default_rng(0).permutation(len(self.X))[:_MAPPED])
+        gram = self._trainer.grams.block(kernel, rows).astype(float)
+        gram -= gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
+        values, vectors = eigh(gram, subset_by_index=(len(rows) - 2, len(rows) - 1))
+        signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
+        second, first = (vectors * signs * np.sqrt(np.maximum(values, 0))).T
+        index = pd.Index(self._names[rows], name="id")
+        return pd.DataFrame({"truth": self._y[rows], "pc1": first, "pc2": second}, index)
+
+
+def _one_at_a_time(function: Callable[[Fold], Outcome], folds: Sequence[Fold]) -> list[Outcome]:
+    """Give each fold all the threads and memory. The first computes what the others share."""
+    if "executor" in current_settings():
+        return [function(folds[0]), *spread(function, folds[1:], label="Validating")]
+    outcomes = []
+    with track("Validating", len(folds)) as advance:
+        for fold in folds:
+            outcomes.append(function(fold))
+            advance(1)
+    return outcomes
+
+
+def _outcome(trained: Trained, scores: np.ndarray) -> Outcome:
+    details = {"comparison": trained.comparison, "kernel": trained.machine.kernel}
+    if trained.calibration is None:
+        return Outcome(scores, details=details)
+    probabilities, classes = trained.calibration.probabilities(scores), trained.machine.classes_
+    predictions = classes[probabilities.argmax(axis=1)]
+    return Outcome(predictions, classes, scores, probabilities, details=details)
+
+
+def _chosen(outcome: Outcome) -> str:
+    table = outcome.details["comparison"]
+    return table["kernel"][table["chosen"].idxmax()]
+
+
+def _choices(outcomes: Sequence[Outcome]) -> str:
+    counts = Counter(map(_chosen, outcomes)).most_common()
+    if len(outcomes[0].details["comparison"]) == 1:
+        return f"The kernel was {counts[0][0]}."
+    listed = ", ".join(f"{name} in {count:,}" for name, count in counts)
+    return f"Each of the {len(outcomes):,} folds chose a kernel on its own training set: {listed}."
+
+
+def _method(model: "SequenceModel", given_groups: bool) -> str:
+    fixed = {"the kernel": model.kernel, "C": model.C}
+    tuned = [name for name, value in fixed.items() if isinstance(value, str) and value == "auto"]
+    text = "Support vector machines were trained on a sequence kernel"
+    if tuned:
+        text += (
+            f", choosing {' and '.join(tuned)} by {INNER_FOLDS}-fold cross-validation within each "
+            "training set"
+        )
+    if model.homology is not None and not given_groups:
+        text += (
+            ". Sequences were kept in one fold, in inner and outer splits, when their "
+            f"Smith-Waterman score reached {model.homology:g} of the geometric mean of their "
+            "self-scores (single linkage)"
+        )
+    return f"{text}. The best-hit baseline copied the training sequence that aligned best."

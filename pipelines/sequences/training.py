@@ -1,0 +1,179 @@
+"""Training on some rows of a data set, as `fit` and each fold of `evaluate` do it."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+
+from seqsvm.core.checks import check_number
+from seqsvm.core.config import memory_budget
+from seqsvm.core.errors import SeqsvmError, preview
+from seqsvm.core.progress import track
+from seqsvm.kernels.sequences import Sequences
+from seqsvm.machines.base import KernelMachine
+from seqsvm.pipelines.sequences import choice
+from seqsvm.pipelines.sequences.candidates import (
+    Candidate,
+    candidates,
+    given_kernel,
+    settle_alphabet,
+)
+from seqsvm.pipelines.sequences.grams import Grams, Matrix, check_memory
+from seqsvm.pipelines.sequences.grouping import find_groups, inner_groups
+from seqsvm.pipelines.sequences.residues import find_stranger, letter_counts, residues_of
+from seqsvm.selection.path import out_of_fold_scores
+from seqsvm.validation.calibration import Calibration
+from seqsvm.validation.runner import Fold
+from seqsvm.validation.splitters import codes_of, make_folds
+
+if TYPE_CHECKING:
+    from seqsvm.pipelines.sequences.model import SequenceModel
+
+INNER_FOLDS = 5
+_COMPARED_WHOLE, _COMPARED_SAMPLE = 6000, 4000  # sequences: a larger set is tuned on a sample
+_FEWEST_OF_A_CLASS = 10  # in that sample, where there are as many
+
+
+class Trained(NamedTuple):
+    """A machine on some rows of `matrix`, and how it was chosen."""
+
+    machine: KernelMachine
+    matrix: Matrix
+    calibration: Calibration | None
+    comparison: pd.DataFrame
+    reason: str
+
+    def bound(self) -> KernelMachine:
+        """Return the machine with its kernel and support sequences, ready for new samples."""
+        return self.machine.bind(self.matrix.kernel, self.matrix.samples)
+
+
+class Trainer:
+    """Holds what all trainings on one data set share: its alphabet, groups and Gram matrices."""
+
+    def __init__(
+        self,
+        model: "SequenceModel",
+        X: Sequences,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        *,
+        many: bool = False,
+    ) -> None:
+        self.model, self.X, self.classifies = model, X, is_classifier(model)
+        self._machine = model.make_machine()
+        self._Cs = choice.C_VALUES if isinstance(model.C, str) and model.C == "auto" else (model.C,)
+        self._machine.set_params(C=self._Cs[0])
+        check_number("C, unless it is 'auto',", self._Cs[0], "(0, inf]")
+        check_number("max_seconds", model.max_seconds, "(0, inf]")
+        self._kernel = given_kernel(model.kernel)
+        self.alphabet = settle_alphabet(model.alphabet, self._kernel, X)
+        self._lengths = X.encode(self.alphabet).lengths
+        self.is_of_one_kind = self._check_data(y)
+        self.groups, self.grouping = find_groups(X, self.alphabet, model.homology, groups)
+        keep = many or len(X) <= _COMPARED_WHOLE
+        self.grams = Grams(X, self._machine.gram_dtype(len(X)), keep=keep)
+
+    def train(self, y: np.ndarray, rows: np.ndarray) -> Trained:
+        """Choose, calibrate and fit on the `rows` alone."""
+        y, labels = y[rows], codes_of(y[rows]) if self.classifies else None
+        centre, unit = (0.0, None) if self.classifies else (y.mean(), float(y.std()) or 1.0)
+        targets = y if unit is None else (y - centre) / unit
+        groups = inner_groups(self.X[rows], self.alphabet, codes_of(self.groups[rows]), labels)
+        listed = candidates(
+            self._kernel, self.alphabet, self._lengths[rows], self.model.max_seconds
+        )
+        sample = self._sample(len(rows), labels)
+        trials, matrix = self._compare(listed, rows, sample, targets[sample], groups[sample])
+        chosen = choice.choose(trials)
+        matrix = matrix or self.grams.matrix(chosen.candidate.kernel, rows)
+        calibration = chosen.calibration
+        if len(sample) < len(rows) and self.classifies:  # a sample's scores are on another scale
+            fold = self._folds(targets, groups)[:1]
+            calibration = self._try(chosen.candidate, [chosen.C], matrix, targets, fold).calibration
+        machine = clone(self._machine).set_params(kernel=chosen.candidate.kernel, C=chosen.C)
+        machine.fit_rows(matrix.gram, matrix.spread(targets), matrix.places)
+        if unit is not None:
+            machine.dual_coef_ *= unit
+            machine.intercept_ = machine.intercept_ * unit + centre
+        table = choice.comparison(listed, trials, chosen, unit)
+        reason = choice.reason(table, len(sample), regression=not self.classifies)
+        return Trained(machine, matrix, calibration, table, reason)
+
+    def _check_data(self, y: np.ndarray) -> bool:
+        """Refuse what cannot be learned, and return whether no sequence seems of another kind."""
+        classes = np.unique(y) if self.classifies else y[:0]
+        if len(classes) == 1:
+            raise SeqsvmError(f"y has only one class, {preview(classes)}. At least two are needed.")
+        if not self._lengths.any():
+            raise SeqsvmError("Every training sequence is empty.")
+        check_memory(len(y), len(classes) if len(classes) > 2 else 1)
+        counts = letter_counts(residues_of(self.X, self.alphabet))
+        stranger = find_stranger(self.X, self.alphabet, counts)
+        if stranger and self.model.alphabet == "auto":
+            raise SeqsvmError(
+                f"{stranger}, as most of its training set is. Leave it out, or name the alphabet."
+            )
+        return not stranger
+
+    def _sample(self, n: int, labels: np.ndarray | None) -> np.ndarray:
+        """Return the places to tune on: all, or a sample whose matrix fits, with every class."""
+        held = int((memory_budget() / np.dtype(self.grams.dtype).itemsize) ** 0.5)
+        if n <= min(_COMPARED_WHOLE, held):
+            return np.arange(n)
+        labels = np.zeros(n, np.intp) if labels is None else labels
+        rng, sizes = np.random.default_rng(self.model.random_state), np.bincount(labels)
+        order = np.lexsort((rng.random(n), labels))
+        ranks = np.arange(n) - np.repeat(sizes.cumsum() - sizes, sizes)
+        turns = np.where(ranks < _FEWEST_OF_A_CLASS, ranks - n, ranks / np.repeat(sizes, sizes))
+        return np.sort(order[turns.argsort(kind="stable")[: min(_COMPARED_SAMPLE, held)]])
+
+    def _compare(
+        self,
+        listed: Sequence[Candidate],
+        rows: np.ndarray,
+        sample: np.ndarray,
+        targets: np.ndarray,
+        groups: np.ndarray,
+    ) -> tuple[list[choice.Trial], Matrix | None]:
+        """Return each kernel's best trial, and the matrix of a lone kernel on all the `rows`."""
+        whole = len(sample) == len(rows)
+        grams = self.grams if whole else Grams(self.X[rows[sample]], self.grams.dtype)
+        affordable = [candidate for candidate in listed if candidate.affordable]
+        folds, trials, lone = self._folds(targets, groups), [], len(affordable) == 1
+        with track(None if lone else "Comparing kernels", len(affordable)) as advance:
+            for candidate in affordable:
+                with self.grams.spare_memory() if grams is not self.grams else nullcontext():
+                    matrix = grams.matrix(
+                        candidate.kernel, rows if whole else np.arange(len(sample))
+                    )
+                trials.append(self._try(candidate, self._Cs, matrix, targets, folds))
+                if lone and whole:
+                    return trials, matrix
+                del matrix
+                advance(1)
+        return trials, None
+
+    def _folds(self, targets: np.ndarray, groups: np.ndarray) -> list[Fold]:
+        if groups.min() == groups.max():
+            return []
+        splitting = targets, groups, self.model.random_state
+        return make_folds(INNER_FOLDS, *splitting, regression=not self.classifies)
+
+    def _try(
+        self,
+        candidate: Candidate,
+        Cs: Sequence[Any],
+        matrix: Matrix,
+        targets: np.ndarray,
+        folds: Sequence[Fold],
+    ) -> choice.Trial:
+        """Return a kernel's trial with the best of the `Cs`."""
+        placed = [(matrix.places[train], matrix.places[test]) for train, test in folds]
+        scores = out_of_fold_scores(self._machine, matrix.gram, matrix.spread(targets), placed, Cs)
+        truth = codes_of(targets) if self.classifies else targets
+        pairs = zip(Cs, scores[:, matrix.places], strict=True)
+        return choice.best_of([choice.judge(candidate, C, values, truth) for C, values in pairs])
