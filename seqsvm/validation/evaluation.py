@@ -9,10 +9,11 @@ from sklearn.base import is_regressor
 from sklearn.utils import check_random_state
 
 from seqsvm.core.checks import check_integer
+from seqsvm.core.config import config
 from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.validation.inputs import collect, per_sample, positive_class
 from seqsvm.validation.result import Evaluation
-from seqsvm.validation.runner import is_pairwise, runner_for
+from seqsvm.validation.runner import is_pairwise, is_thread_safe, runner_for
 from seqsvm.validation.study import Study
 
 
@@ -68,11 +69,12 @@ def evaluate(
     if ids is None and runner.ids is not None:
         ids = pd.Index(runner.ids)
     study = Study(model, runner, y, classes, positive, seed, permutations)
-    if test_set is None:
-        return study.cross_validate(runner.default_cv if cv is None else cv, ids)
-    result = study.score_test_set(*test_set)
-    result.cross_validation = None if cv is None else study.cross_validate(cv, ids)
-    return result
+    with config(n_jobs=None if is_thread_safe(model) else 1):
+        if test_set is None:
+            return study.cross_validate(runner.default_cv if cv is None else cv, ids)
+        result = study.score_test_set(*test_set)
+        result.cross_validation = None if cv is None else study.cross_validate(cv, ids)
+        return result
 
 
 def _check_model(model: Any) -> None:

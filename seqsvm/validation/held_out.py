@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.validation.runner import Outcome
 
 
@@ -46,8 +48,10 @@ class HeldOut:
         folds = np.repeat(np.arange(len(tested)), [len(rows) for rows in tested])
         predictions = np.concatenate([outcome.predictions for outcome in outcomes]).ravel()
         if classes is None:
+            if not np.isfinite(predictions).all():
+                raise SeqsvmError("The model predicted NaN or infinity for held-out samples.")
             return cls(samples, folds, y[samples].astype(float), predictions.astype(float))
-        truth, predictions = classes.searchsorted(y[samples]), classes.searchsorted(predictions)
+        truth, predictions = classes.searchsorted(y[samples]), _positions(classes, predictions)
         scores = _by_class(classes, outcomes, [outcome.scores for outcome in outcomes])
         probabilities = _by_class(classes, outcomes, [one.probabilities for one in outcomes])
         chosen = predictions[:, None] == np.arange(len(classes))
@@ -86,6 +90,16 @@ class HeldOut:
         return (np.add.reduceat(values[order].astype(float), starts).T / counts).T
 
 
+def _positions(classes: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    positions = pd.Index(classes).get_indexer(predictions)
+    if positions.min() < 0:
+        raise SeqsvmError(
+            f"The model predicted {preview(pd.unique(predictions[positions < 0]))}, but the "
+            f"classes in y are {preview(classes)}. It must be a classifier or a regressor."
+        )
+    return positions
+
+
 def _by_class(
     classes: np.ndarray, outcomes: Sequence[Outcome], blocks: Sequence[np.ndarray | None]
 ) -> np.ndarray | None:
@@ -100,7 +114,7 @@ def _by_class(
         block = np.asarray(block).reshape(stop - start, -1)
         if block.shape[1] == 1 and len(known) == 2:
             block = block * [-1, 1]
-        if block.shape[1] == len(known):  # scores of pairs of classes are of no use here
+        if block.shape[1] == len(known):  # any other scores are of no use here
             columns = slice(None) if len(known) == len(classes) else classes.searchsorted(known)
             table[start:stop, columns] = block
     return table if np.isfinite(table).any() else None

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 LEVEL = 0.95
+MOST_INFLATION = 2.0
 _QUANTILE = (1 + LEVEL) / 2
 
 
@@ -28,7 +29,7 @@ class Estimate(NamedTuple):
 class Design:
     """The sample and the independent unit that each held-out prediction belongs to.
 
-    `inflation` multiplies the variance of figures in [0, 1]: see `fold_inflation`.
+    `inflation` multiplies every variance: see `fold_inflation`.
     """
 
     samples: np.ndarray
@@ -47,7 +48,7 @@ class Design:
         """Estimate a `value` in [0, 1] whose error is the sum of `terms`, of the given weights."""
         variance = _sum_of_squares(self.units, terms)
         if variance < 1e-15:  # no spread to measure: each unit may stand or fall as one
-            return _wilson(float(value), 1 / _sum_of_squares(self.units, weights))
+            return _wilson(float(value), 1 / _sum_of_squares(self.units, weights) / self.inflation)
         counted = weights > 0
         discount = (_student(self.samples[counted]) / _student(self.units[counted])) ** 2
         size = discount * value * (1 - value) / variance
@@ -60,7 +61,7 @@ class Design:
         if n_units < 2 or not mean:
             return Estimate(mean)
         variance = _sum_of_squares(self.units, (values - mean) / len(values))
-        spread = np.sqrt(variance * n_units / (n_units - 1)) / mean
+        spread = np.sqrt(self.inflation * variance * n_units / (n_units - 1)) / mean
         factor = float(np.exp(_student(self.units) * spread))
         return Estimate(mean, mean / factor, mean * factor)
 
@@ -71,7 +72,7 @@ class Design:
         if not len(sums):
             return 1.0
         excess = max(0, abs(sums.sum()) - abs(sums).min())  # the continuity correction
-        return float(2 * ndtr(-excess / np.linalg.norm(sums)))
+        return float(2 * ndtr(-excess / np.sqrt(self.inflation * (sums @ sums))))
 
 
 def fold_inflation(balanced_error: float, n_classes: int) -> float:
@@ -79,9 +80,9 @@ def fold_inflation(balanced_error: float, n_classes: int) -> float:
 
     Two samples each train the model that tests the other, so their errors are correlated (Bengio
     and Grandvalet 2004). At chance this about doubles the variance, and it fades as the classes
-    separate. The line between those ends is a rule of thumb, which the benchmarks simulate.
+    separate. The curve between those ends is a rule of thumb, which benchmarks/coverage.py checks.
     """
-    return 1 + min(1, balanced_error / (1 - 1 / n_classes))
+    return min(MOST_INFLATION, 1 + (balanced_error / (1 - 1 / n_classes)) ** 0.5)
 
 
 def _sum_of_squares(owners: np.ndarray, terms: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """What `evaluate` returns: everything needed to judge, report and repeat a validation."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from seqsvm.validation import wording
 from seqsvm.validation.figures import class_figures, overall_figures
 from seqsvm.validation.held_out import HeldOut
-from seqsvm.validation.intervals import LEVEL, Design, Estimate, fold_inflation
+from seqsvm.validation.intervals import LEVEL, MOST_INFLATION, Design, Estimate, fold_inflation
 from seqsvm.validation.records import plain
 
 
@@ -155,8 +155,10 @@ class Evaluation:
         """What gives an interval to any mean over the rows of `held_out`."""
         held, samples = self.held_out, self.held_out.samples
         units = samples if self.groups is None else pd.factorize(self.groups)[0][samples]
-        if self.classes is None or not held.folds.any():
+        if not held.folds.any():  # one model scored every sample
             return Design(samples, units)
+        if self.classes is None:
+            return Design(samples, units, MOST_INFLATION)
         return Design(samples, units, fold_inflation(held.balanced_error, len(self.classes)))
 
     @property
@@ -212,7 +214,10 @@ class Evaluation:
     def _compare(self, baseline: HeldOut) -> dict[str, Any]:
         figures = overall_figures(baseline, self.design, self._positive_index)
         gains = baseline.losses - self.held_out.losses
-        p_value = self.design.p_value(gains)
+        # Against a constant answer, the paired test has twice the variance of the model's errors
+        # at chance, which is the inflation already.
+        constant = baseline is next(iter(self.baseline_held_out.values()))
+        p_value = (replace(self.design, inflation=1) if constant else self.design).p_value(gains)
         side = "better" if gains.sum() > 0 else "worse"
         return {
             **{name: figure.estimate for name, figure in figures.items()},

@@ -10,11 +10,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from seqsvm.core.parallel import run
+from seqsvm.core.parallel import spread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +58,7 @@ class FoldRunner:
     """Trains a model on some rows of one data set and applies it to others.
 
     Labels are an argument of each run, so that permutations of them share the runner's work.
+    An executor's workers get a copy of the runner, so it does shared work before it runs folds.
 
     Attributes
     ----------
@@ -81,10 +83,11 @@ class FoldRunner:
         self.model = model
         self.X = X
         self.groups = groups
+        self._sklearn_settings = get_config()  # which other threads and processes do not inherit
 
     def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         """Return the outcome of each fold."""
-        return run(partial(self._run_pair, y), folds, label="Validating")
+        return spread(partial(self._run_pair, y), folds, label="Validating")
 
     def run_permuted(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         """Return the outcomes under shuffled labels, of which only the predictions are read."""
@@ -107,7 +110,8 @@ class FoldRunner:
         return {}
 
     def _run_pair(self, y: np.ndarray, fold: Fold) -> Outcome:
-        return self.run_fold(y, *fold)
+        with config_context(**self._sklearn_settings):
+            return self.run_fold(y, *fold)
 
     def _take(self, rows: np.ndarray, train: np.ndarray) -> Any:
         """Return some samples. Those of a precomputed kernel keep only the training columns."""
@@ -116,7 +120,10 @@ class FoldRunner:
 
     def _fit(self, X: Any, y: np.ndarray, groups: np.ndarray | None) -> Any:
         names = [] if groups is None else _group_parameters(self.model)
-        return clone(self.model).fit(X, y, **dict.fromkeys(names, groups))
+        # Scores of pairs of classes have no ROC curve, and with three they would pass for classes'.
+        shapes = [name for name in self.model.get_params() if name.endswith("function_shape")]
+        model = clone(self.model).set_params(**dict.fromkeys(shapes, "ovr"))
+        return model.fit(X, y, **dict.fromkeys(names, groups))
 
 
 def runner_for(model: Any, X: Any, y: np.ndarray, groups: np.ndarray | None) -> FoldRunner:
@@ -129,6 +136,17 @@ def runner_for(model: Any, X: Any, y: np.ndarray, groups: np.ndarray | None) -> 
 def is_pairwise(model: Any) -> bool:
     """Return whether `model` takes a precomputed kernel in place of samples."""
     return get_tags(model).input_tags.pairwise
+
+
+def is_thread_safe(model: Any) -> bool:
+    """Return whether copies of `model` can be fitted at once, with the results of one at a time.
+
+    LIBLINEAR, whose models take `dual`, and LIBSVM's probabilities use one generator per process.
+    """
+    settings = [(name.rpartition("__")[2], value) for name, value in model.get_params().items()]
+    return not any(
+        name == "dual" or (name == "probability" and on is True) for name, on in settings
+    )
 
 
 def _group_parameters(model: Any) -> list[str]:

@@ -35,8 +35,8 @@ def make_folds(
     if not isinstance(cv, str | Integral):
         return [_checked(fold, units) for fold in _given_folds(cv, X, y, groups)]
     if len(y) < 2 or not units.any():
-        what = "samples" if groups is None else "groups"
-        raise SeqsvmError(f"Cross-validation needs at least two {what}, but there is only one.")
+        unit = "sample" if groups is None else "group"
+        raise SeqsvmError(f"Cross-validation needs two {unit}s, but there is only one {unit}.")
     if cv == "loo" or (cv == "balanced-loo" and regression):
         return _folds_of(units)
     labels = np.zeros(len(y), np.intp) if regression else codes_of(y)

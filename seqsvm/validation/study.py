@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seqsvm.core.errors import SeqsvmError, preview
-from seqsvm.core.parallel import run
+from seqsvm.core.parallel import spread
 from seqsvm.validation import records
 from seqsvm.validation.held_out import HeldOut
 from seqsvm.validation.permutation import permute
@@ -50,7 +50,7 @@ class Study:
         }
         if self.permutations:
             task = partial(self._permuted_error, cv)
-            errors = run(task, range(self.permutations), label="Permuting labels")
+            errors = spread(task, range(self.permutations), label="Permuting labels")
             result.permuted_errors = np.array(errors)
         return result
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -24,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
-from seqsvm import SeqsvmError, evaluate
+from seqsvm import LSSVC, SeqsvmError, evaluate
 from seqsvm.validation.permutation import permute
 from seqsvm.validation.runner import FoldRunner, Outcome
 
@@ -81,6 +82,21 @@ def test_figures_for_many_classes_equal_scikit_learns():
     assert_allclose(found.T, [precision, recall, sizes])
 
 
+def test_scores_of_three_pairs_are_not_taken_for_those_of_three_classes():
+    X, y = blobs(n_classes=3)
+    assert evaluate(SVC(decision_function_shape="ovo"), X, y).auc == evaluate(SVC(), X, y).auc
+
+
+def test_a_run_can_be_repeated_from_its_settings():
+    X, y = blobs()
+    for source in (None, np.random.RandomState(0)):
+        result = evaluate(SVC(C=2), X, y, np.int64(3), random_state=source)
+        settings = json.loads(result.to_json())["settings"]
+        model = SVC(**settings["parameters"])
+        again = evaluate(model, X, y, settings["cv"], random_state=settings["random_state"])
+        assert again.predictions.equals(result.predictions)
+
+
 def test_regression_figures_equal_scikit_learns():
     X, _ = blobs()
     y = X[:, 0] + X[:, 1] ** 2
@@ -135,6 +151,8 @@ def test_labels_that_cannot_be_matched_to_ids_are_refused():
     names = [f"s{i}" for i in range(61)]
     with pytest.raises(SeqsvmError, match="lacks 's0'"):
         evaluate(SVC(), pd.DataFrame(X, names[:-1]), pd.Series(y, names[1:]))
+    with pytest.raises(SeqsvmError, match="lacks 's0'"):
+        evaluate(SVC(), pd.DataFrame(X, names[:-1]), pd.Series(y, [f"t{i}" for i in range(60)]))
 
 
 def test_a_test_set_gets_wilsons_interval_and_folds_a_wider_one():
@@ -168,6 +186,18 @@ def test_intervals_cover_the_truth_when_samples_come_in_groups():
         found = evaluate(Threshold(), X, groups % 2, 2, groups).metrics
         covered.append([found.low[name] <= truth[name] <= found.high[name] for name in truth])
     assert (np.mean(covered, axis=0) >= 0.9).all()
+
+
+def test_two_learners_on_noise_are_seldom_told_apart():
+    rng, y = np.random.default_rng(0), np.arange(100) % 2
+    results = [evaluate(LSSVC("linear"), rng.normal(size=(100, 1)), y, 10) for _ in range(30)]
+    losses = [result.predictions["error"].to_numpy() for result in results]
+    p_values = [
+        one.design.p_value((other - losses[i])[one.held_out.samples])
+        for i, one in enumerate(results)
+        for other in losses[:i]
+    ]
+    assert np.mean(np.less(p_values, 0.05)) <= 0.05
 
 
 def test_groups_stop_a_model_from_recognising_patients():
@@ -253,6 +283,7 @@ def test_a_models_own_runner_adds_to_the_result():
     assert result.settings["n_groups"] == 60
     written = json.loads(result.to_json())
     assert written["tables"]["sizes"] == [{"n": 40, "gap": None}] * 3
+    assert [row["sensitivity"] for row in written["baseline_per_class"]["oracle"]] == [1, 1]
     assert written["notes"] == ["A note."]
 
 
@@ -269,6 +300,16 @@ def test_labels_stay_text_in_a_notebook():
         ({"y": [0] * 60}, "only one class"),
         ({"y": [0, 1] * 10}, "one value for each sample"),
         ({"y": ["a", "b", None] * 20}, "no value for rows '2', '5'"),
+        ({"y": ["a", "b", np.nan] * 20}, "no value for rows '2', '5'"),
+        ({"y": ["a", 1] * 30}, "mixes kinds"),
+        ({"y": np.linspace(0, 1, 60)}, "continuous"),
+        ({"y": dict(enumerate([0, 1] * 30))}, "no ids"),
+        ({"model": SVC}, "is a class"),
+        ({"model": FunctionTransformer()}, "classifier or regressor"),
+        ({"model": KMeans(4)}, "The model predicted"),
+        ({"cv": [([0, 1], [60])]}, "among 60 samples"),
+        ({"test": np.zeros((2, 5))}, "with its labels"),
+        ({"model": Ridge(), "test": (np.zeros((1, 5)), [np.inf])}, "finite numbers in y_test"),
         ({"positive": 2}, "no class 2"),
         ({"groups": blobs()[1]}, "two independent groups"),
         ({"test": (np.zeros((2, 5)), ["0", "1"])}, "match none"),
