@@ -1,42 +1,54 @@
-"""The candidates of a search, grouped by the Gram matrix that they share."""
+"""The candidates of a search, grouped by the Gram matrix that they share, and the best of them."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import ParameterGrid
-from sklearn.utils import Tags, get_tags
+from sklearn.model_selection import LeaveOneOut, ParameterGrid
 
+from seqsvm.core.config import config, memory_budget, thread_count
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.core.parallel import run
-from seqsvm.core.progress import track
-from seqsvm.kernels.base import Kernel, Samples, SharedGram
+from seqsvm.core.parallel import run, spread
+from seqsvm.kernels.base import Samples, SharedGram
 from seqsvm.kernels.foreign import as_matrix, check_gram
 from seqsvm.machines.base import KernelMachine
-from seqsvm.selection.path import fit_path
+from seqsvm.selection.trials import FAILED, Refit, Scores, Trials
 from seqsvm.solver.computed import fits_in_memory
-from seqsvm.validation.runner import Fold, Outcome, outcome_of
+from seqsvm.validation.runner import Fold
 from seqsvm.validation.splitters import make_folds
 
+logger = logging.getLogger("seqsvm")
+
 _KERNEL_PARAMETERS = ("kernel", "degree", "gamma", "coef0")
+_NO_SCORE = (
+    "No fold of the search could be scored: each has one class to train on, or too few held-out "
+    "samples for this score. Use fewer folds or another scoring."
+)
+
+
+class Choice(NamedTuple):
+    """The best candidate for one training set, and the `scores` of all on each inner fold."""
+
+    candidate: int
+    scores: np.ndarray
+    refit: Refit
+    samples: Samples
 
 
 @dataclass
-class Choice:
-    """The best candidate for one training set, and the `scores` of all on each inner fold."""
+class _Contest:
+    """The search within one training set, as far as it has come."""
 
-    index: int
+    fold: Fold
+    inner: list[Fold]
     scores: np.ndarray
-    machine: KernelMachine
-    kernel: Kernel | None
-    samples: Samples
-    outcome: Outcome
+    best: Choice | None = None
 
 
 class Grid:
@@ -58,6 +70,8 @@ class Grid:
                 "Put it last in a Pipeline, or use GridSearchCV."
             )
         self.candidates = list(ParameterGrid(param_grid))
+        if not self.candidates:
+            raise SeqsvmError('param_grid is empty. Give values to try, as in {"C": [1, 10]}.')
         self._machines = [
             clone(estimator).set_params(**clone(one, safe=False)) for one in self.candidates
         ]
@@ -74,15 +88,52 @@ class Grid:
     def choose(
         self, y: np.ndarray, folds: Sequence[Fold], weights: np.ndarray | None = None
     ) -> list[Choice]:
-        """Search within each fold's training rows, one kernel setting at a time."""
-        jobs = [(fold, self._inner_folds(y, fold[0])) for fold in folds]
-        best: list[Choice] = []
-        with track("Searching", len(self._settings)) as advance:
-            for number in range(len(self._settings)):
-                found = run(partial(self._search, number, self._share(number), y, weights), jobs)
-                best = list(map(_better, best, found)) if best else found
-                advance(1)
-        return best
+        """Search within each fold's training rows, holding one kernel setting at a time."""
+        contests = [self._contest(y, fold) for fold in folds]
+        failures: list[str] = []
+        for number, setting in enumerate(self._settings):
+            paths = self._alike(setting, lambda name: name != "C")
+            trials = Trials(self._machines, paths, self._share(number), y, weights, self._scorer)
+            label = f"Searching kernel {number + 1} of {len(self._settings)}"
+            with config(n_jobs=self._affordable_threads(number, trials)):
+                scored = self._score(trials, contests, label)
+                for contest, found in zip(contests, scored, strict=True):
+                    contest.scores[setting] = found.values[setting]
+                    failures += found.failures
+                self._refit_leaders(trials, number, contests)
+            del trials  # and its matrix, before the next is computed
+        choices = [contest.best for contest in contests if contest.best]
+        if len(choices) < len(contests):
+            raise SeqsvmError(failures[0] if failures else _NO_SCORE)
+        if failures:
+            logger.warning(f"The search passed over candidates that have no fit. {failures[0]}")
+        return choices
+
+    def _contest(self, y: np.ndarray, fold: Fold) -> _Contest:
+        rows = fold[0]
+        groups = None if self._groups is None else self._groups[rows]
+        regression = not is_classifier(self._machines[0])
+        folds = make_folds(self._cv, y[rows], groups, self._random_state, regression=regression)
+        inner = [(rows[train], rows[test]) for train, test in folds]
+        return _Contest(fold, inner, np.full((len(self.candidates), len(inner)), np.nan))
+
+    def _score(self, trials: Trials, contests: Sequence[_Contest], label: str) -> list[Scores]:
+        training_sets = [contest.fold[0] for contest in contests]
+        one_out = self._groups is None and (isinstance(self._cv, LeaveOneOut) or self._cv == "loo")
+        if one_out and all(map(trials.can_leave_each_out, training_sets)):
+            return spread(trials.leave_each_out, training_sets, label=label)
+        folds = [fold for contest in contests for fold in contest.inner]
+        by_fold = iter(spread(trials.score, folds, label=label))
+        return [_joined(list(islice(by_fold, len(contest.inner)))) for contest in contests]
+
+    def _refit_leaders(self, trials: Trials, number: int, contests: Sequence[_Contest]) -> None:
+        """Train each candidate that now leads a contest, while its matrix is at hand."""
+        leaders = [(_leader(contest.scores), contest) for contest in contests]
+        new = [(index, contest) for index, contest in leaders if index in self._settings[number]]
+        jobs = [(index, contest.fold) for index, contest in new]
+        refits = (spread if len(jobs) > 1 else run)(trials.refit, jobs)
+        for (index, contest), refit in zip(new, refits, strict=True):
+            contest.best = Choice(index, contest.scores, refit, self._samples[number])
 
     def _alike(self, indices: Iterable[int], matters: Callable[[str], bool]) -> list[list[int]]:
         """Group candidates that agree on the parameters that matter. A grid reuses its values."""
@@ -92,18 +143,13 @@ class Grid:
             groups[tuple((name, id(value)) for name, value in items if matters(name))].append(index)
         return list(groups.values())
 
-    def _inner_folds(self, y: np.ndarray, rows: np.ndarray) -> list[Fold]:
-        groups = None if self._groups is None else self._groups[rows]
-        regression = not is_classifier(self._machines[0])
-        folds = make_folds(self._cv, y[rows], groups, self._random_state, regression=regression)
-        return [(rows[train], rows[test]) for train, test in folds]
-
-    def _share(self, number: int) -> SharedGram | None:
+    def _share(self, number: int) -> np.ndarray | SharedGram:
         """Return a setting's matrix, which is kept for permutations if memory holds them all."""
         kernel, samples, n = self._kernels[number], self._samples[number], self.n_samples
         if kernel is None:
-            return check_gram(samples)
-        dtype = np.result_type(*(self._machines[i].gram_dtype(n) for i in self._settings[number]))
+            check_gram(samples)
+            return samples
+        dtype = self._dtype(number)
         if not fits_in_memory(n, dtype):
             raise SeqsvmError(
                 f"A search on {n:,} samples needs {n * n * dtype.itemsize / 1e6:,.0f} MB, which is "
@@ -114,94 +160,34 @@ class Grid:
             self._kept[number] = shared
         return shared
 
-    def _search(
-        self,
-        number: int,
-        shared: SharedGram | None,
-        y: np.ndarray,
-        weights: np.ndarray | None,
-        job: tuple[Fold, list[Fold]],
-    ) -> Choice:
-        (train, test), inner = job
-        scores = np.array(run(partial(self._score, number, shared, y, weights), inner)).T
-        index = _best_of(scores)
-        kernel, gram = self._matrix(number, shared, train)
-        machine = copy(self._machines[index]).fit_rows(gram, y, train, sample_weight=weights)
-        outcome = outcome_of(_OnRows(machine, gram), test)
-        return Choice(index, scores, machine, kernel, self._samples[number], outcome)
+    def _dtype(self, number: int) -> np.dtype:
+        machines = (self._machines[index] for index in self._settings[number])
+        return np.result_type(*(machine.gram_dtype(self.n_samples) for machine in machines))
 
-    def _score(
-        self,
-        number: int,
-        shared: SharedGram | None,
-        y: np.ndarray,
-        weights: np.ndarray | None,
-        fold: Fold,
-    ) -> np.ndarray:
-        """Return one fold's score of each candidate, with NaN for those of other settings."""
-        (train, test), scores = fold, np.full(len(self.candidates), np.nan)
-        gram = self._matrix(number, shared, train)[1]
-        scorer = self._scorer or _plain_score
-        for path in self._alike(self._settings[number], lambda name: name != "C"):
-            machines = [self._machines[index] for index in path]
-            for place, fitted in fit_path(machines, gram, y, train, weights):
-                held = {} if weights is None else {"sample_weight": weights[test]}
-                scores[path[place]] = scorer(_OnRows(fitted, gram), test, y[test], **held)
-        return scores
-
-    def _matrix(
-        self, number: int, shared: SharedGram | None, train: np.ndarray
-    ) -> tuple[Kernel | None, np.ndarray]:
-        return (None, self._samples[number]) if shared is None else shared.fold(train)
+    def _affordable_threads(self, number: int, trials: Trials) -> int | None:
+        """Where each fold finishes a matrix of its own, run no more at once than memory holds."""
+        if trials.fixed:
+            return None
+        matrices = memory_budget() // (self.n_samples**2 * self._dtype(number).itemsize)
+        return max(1, min(thread_count(), matrices - 1))
 
 
-class _OnRows:
-    """A machine as a scorer sees it, whose samples are rows of the Gram matrix."""
-
-    def __init__(self, machine: KernelMachine, gram: np.ndarray) -> None:
-        self._machine = machine
-        self._gram = gram
-        if is_classifier(machine):
-            self.classes_ = machine.classes_
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        return self._machine.predict_rows(self._gram, rows)
-
-    def decision_function(self, rows: np.ndarray) -> np.ndarray:
-        return self._machine.decision_rows(self._gram, rows)
-
-    def __sklearn_tags__(self) -> Tags:
-        return get_tags(self._machine)
+def mean_scores(scores: np.ndarray) -> np.ndarray:
+    """Return each candidate's mean over the folds that scored it, or else `FAILED`."""
+    counts = np.count_nonzero(~np.isnan(scores), axis=1)
+    return np.where(counts, np.nansum(scores, axis=1) / np.maximum(counts, 1), FAILED)
 
 
-def _plain_score(
-    model: _OnRows, rows: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None
-) -> float:
-    """Return accuracy or R squared, without the checks that outlast a small fit."""
-    if sample_weight is not None and not sample_weight.any():
-        return np.nan
-    mean = partial(np.average, weights=sample_weight)
-    if hasattr(model, "classes_"):
-        return mean(model.predict(rows) == y)
-    variance = mean((y - mean(y)) ** 2)
-    return 1 - mean((y - model.predict(rows)) ** 2) / variance if variance else np.nan
+def _leader(scores: np.ndarray) -> int:
+    """Return the first of the best candidates, or -1 if none has a score."""
+    means = mean_scores(scores)
+    return int(means.argmax()) if means.max() > FAILED else -1
+
+
+def _joined(parts: Sequence[Scores]) -> Scores:
+    failures = [failure for part in parts for failure in part.failures]
+    return Scores(np.hstack([part.values for part in parts]), failures)
 
 
 def _shapes_kernel(name: str) -> bool:
     return name.partition("__")[0] in _KERNEL_PARAMETERS
-
-
-def _best_of(scores: np.ndarray) -> int:
-    scored = np.flatnonzero(~np.isnan(scores).all(axis=1))
-    if not len(scored):
-        raise SeqsvmError(
-            "No fold of the search could be scored: each has one class to train on, or too few "
-            "held-out samples for this score. Use fewer folds or another scoring."
-        )
-    return int(scored[np.nanmean(scores[scored], axis=1).argmax()])
-
-
-def _better(first: Choice, second: Choice) -> Choice:
-    """Return the better of two settings' choices, with the scores of both."""
-    first.scores = second.scores = np.fmax(first.scores, second.scores)
-    return first if _best_of(first.scores) == first.index else second

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from seqsvm.core.parallel import run
+from seqsvm.core.parallel import spread
 from seqsvm.kernels.base import SharedGram
 from seqsvm.machines.base import KernelMachine
 from seqsvm.validation.runner import Fold
@@ -52,7 +52,7 @@ def out_of_fold_scores(
     machines = [clone(machine).set_params(C=C) for C in Cs]
     task = partial(_fold_scores, machines, gram, y, classes, sample_weight)
     scores = np.full((len(Cs), len(y), *classes.shape * (len(classes) > 2)), np.nan)
-    for (_, test), by_place in zip(folds, run(task, folds, label="Choosing C"), strict=True):
+    for (_, test), by_place in zip(folds, spread(task, folds, label="Choosing C"), strict=True):
         for place, values in by_place.items():
             scores[place, test] = values
     return scores

@@ -1,6 +1,7 @@
 """A grid search that computes one Gram matrix for each setting of the kernel."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.inputs import check_weights
-from seqsvm.selection.grid import Grid
+from seqsvm.selection.grid import Grid, mean_scores
+from seqsvm.selection.trials import FAILED
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome, outcome_of
 
 ParameterValues = Mapping[str, Sequence[Any]]
@@ -32,7 +34,8 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
     cv : default=5
         Anything that `evaluate` takes. A number of folds is stratified and shuffled.
     scoring : str or callable, optional
-        A scikit-learn scorer; by default accuracy, or R squared for regression.
+        A scikit-learn scorer; by default accuracy, or R squared for regression, in which a single
+        held-out sample is measured against the variance of the training samples.
     random_state : int, default=0
         Seeds the folds.
 
@@ -42,7 +45,8 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
         The best candidate, fitted on all samples. Of equals, the first in the grid is best.
     best_params_, best_score_, best_index_, n_splits_, cv_results_
         As in `GridSearchCV`, without the timings. A fold with one class to train on, or on which
-        the score is not defined, is NaN and left out of the means.
+        the score is not defined, is NaN and left out of the means. A candidate that has no fit on
+        some fold, such as a hard margin on inseparable classes, has the mean NaN and ranks last.
     """
 
     def __init__(
@@ -67,12 +71,13 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
         check_consistent_length(y, groups)
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
         (choice,) = grid.choose(y, [(np.arange(len(y)), np.arange(0))], weights)
-        self.best_index_, self.best_params_ = choice.index, grid.candidates[choice.index]
-        self.best_estimator_ = choice.machine.bind(choice.kernel, choice.samples)
-        if hasattr(X, "columns") and choice.kernel is not None and len(choice.samples.shape) == 2:
+        machine, kernel, _ = choice.refit
+        self.best_index_, self.best_params_ = choice.candidate, grid.candidates[choice.candidate]
+        self.best_estimator_ = machine.bind(kernel, choice.samples)
+        if hasattr(X, "columns") and kernel is not None and len(choice.samples.shape) == 2:
             validate_data(self.best_estimator_, X, skip_check_array=True)
         self.cv_results_ = _results(grid.candidates, choice.scores)
-        self.best_score_ = float(self.cv_results_["mean_test_score"][choice.index])
+        self.best_score_ = float(self.cv_results_["mean_test_score"][choice.candidate])
         self.n_splits_ = choice.scores.shape[1]
         return self
 
@@ -104,6 +109,11 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
         return self.best_estimator_.classes_
 
     @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of the features, if they had any."""
+        return self.best_estimator_.feature_names_in_
+
+    @property
     def n_features_in_(self) -> int:
         """The number of features that the best candidate takes."""
         return self.best_estimator_.n_features_in_
@@ -123,11 +133,10 @@ class _NestedSearch(FoldRunner):
 
     def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         y = self.model.estimator.check_targets(y, len(y))
-        outcomes = []
-        for choice in self._grid.choose(y, folds):
-            choice.outcome.details = self._grid.candidates[choice.index]
-            outcomes.append(choice.outcome)
-        return outcomes
+        return [
+            replace(choice.refit.outcome, details=self._grid.candidates[choice.candidate])
+            for choice in self._grid.choose(y, folds)
+        ]
 
     def run_test(self, y: np.ndarray, X_test: Any) -> Outcome:
         search = self._fit(self.X, y, self.groups)
@@ -143,12 +152,15 @@ class _NestedSearch(FoldRunner):
 
 def _results(candidates: list[dict[str, Any]], scores: np.ndarray) -> dict[str, Any]:
     names = dict.fromkeys(name for candidate in candidates for name in candidate)
-    means = np.nanmean(scores, axis=1)
+    means = mean_scores(scores)
+    fitted, spreads = means > FAILED, np.full(len(means), np.nan)
+    spreads[fitted] = np.nanstd(scores[fitted], axis=1)
+    scores = np.where(scores > FAILED, scores, np.nan)
     return {
         "params": candidates,
         **{f"param_{name}": [one.get(name) for one in candidates] for name in names},
         **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
-        "mean_test_score": means,
-        "std_test_score": np.nanstd(scores, axis=1),
+        "mean_test_score": np.where(fitted, means, np.nan),
+        "std_test_score": spreads,
         "rank_test_score": np.sort(-means).searchsorted(-means) + 1,
     }

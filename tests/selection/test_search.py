@@ -4,10 +4,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, cross_val_predict
+from sklearn.utils.estimator_checks import check_estimator
 
 import seqsvm
-from seqsvm import SVC, SVR, KernelSearch, SeqsvmError, evaluate
+from seqsvm import LSSVC, LSSVR, SVC, SVR, KernelSearch, NuSVC, SeqsvmError, evaluate
 from seqsvm.kernels import Spectrum
 from seqsvm.selection.path import out_of_fold_scores
 
@@ -32,6 +33,46 @@ def test_the_search_answers_as_grid_search_does(ours, theirs, y, scoring):
         assert_allclose(found.cv_results_[key], expected.cv_results_[key], atol=1e-4)
     assert found.best_params_ == expected.best_params_
     assert found.score(X, y) == pytest.approx(expected.score(X, y), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "scoring"),
+    [
+        (SVC(tol=1e-7), LABELS, None),
+        (LSSVC(), LABELS > 0, None),
+        (LSSVC(), np.arange(90) == 3, None),  # one fold has a single class to train on
+        (LSSVR(), np.sin(X[:, 0]), "neg_mean_absolute_error"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_search_by_leave_one_out_equals_refitting(model, y, scoring):
+    grid, data = {"C": [10, 0.3], "gamma": [0.2, "scale"]}, (X[:15], y[:15])
+    found = KernelSearch(model, grid, cv="loo", scoring=scoring).fit(*data).cv_results_
+    expected = GridSearchCV(model, grid, cv=LeaveOneOut(), scoring=scoring).fit(*data).cv_results_
+    for fold in range(15):
+        key = f"split{fold}_test_score"
+        assert_allclose(found[key], expected[key], atol=1e-6)
+
+
+def test_leave_one_out_scores_a_regression_by_its_squared_errors():
+    y, grid = np.sin(X[:20, 0]), {"C": [1000, 10, 0.01]}
+    search = KernelSearch(LSSVR(gamma=0.2), grid, cv="loo").fit(X[:20], y)
+    best = cross_val_predict(search.best_estimator_, X[:20], y, cv=LeaveOneOut())
+    variances = [np.delete(y, i).var() for i in range(20)]
+    assert search.best_score_ == pytest.approx(1 - np.mean((best - y) ** 2 / variances))
+
+
+@pytest.mark.parametrize("cv", [3, "loo"])
+def test_a_candidate_that_has_no_fit_ranks_last(cv, caplog):
+    search = KernelSearch(NuSVC(gamma=0.2), {"nu": [0.9, 0.3]}, cv=cv).fit(X[:30], LABELS[:30])
+    assert search.cv_results_["rank_test_score"].tolist() == [2, 1]
+    assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [True, False]
+    assert "nu=0.9 is infeasible" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_search_passes_scikit_learns_checks():
+    check_estimator(KernelSearch(SVC(gamma=0.1, tol=1e-10), {"C": [1, 2]}, cv=2))
 
 
 def test_nesting_with_groups_equals_a_search_in_each_training_set():
@@ -93,6 +134,10 @@ def test_searches_that_cannot_be_made_are_refused():
     with pytest.raises(SeqsvmError, match="use GridSearchCV"):
         KernelSearch(svm.SVC(), GRID).fit(X, LABELS)
     with pytest.raises(SeqsvmError, match="No fold"):
-        KernelSearch(SVR(), {"C": [1]}, cv="loo").fit(X[:9], X[:9, 0])
+        KernelSearch(SVC(), {"C": [1]}, cv=2).fit(X[:2], LABELS[:2])
+    with pytest.raises(SeqsvmError, match="C must be"):
+        KernelSearch(SVC(), {"C": [-1, 1]}).fit(X, LABELS)
+    with pytest.raises(SeqsvmError, match="empty"):
+        KernelSearch(SVC(), []).fit(X, LABELS)
     with seqsvm.config(memory="20KB"), pytest.raises(SeqsvmError, match="memory budget"):
         KernelSearch(SVC(), GRID).fit(X, LABELS)

@@ -1,0 +1,157 @@
+"""The candidates of a search that share one Gram matrix, and their scores on a fold."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import Tags, get_tags
+
+from seqsvm.core.errors import SeqsvmError
+from seqsvm.kernels.base import Kernel, SharedGram
+from seqsvm.machines.base import KernelMachine
+from seqsvm.selection.path import fit_path
+from seqsvm.validation.runner import Fold, Outcome, outcome_of
+from seqsvm.validation.splitters import make_folds
+
+FAILED = -np.inf  # the score of a candidate that could not be fitted; NaN is no score at all
+
+
+class Scores(NamedTuple):
+    """A row for each of the grid's candidates, a column for each fold, and why any `FAILED`."""
+
+    values: np.ndarray
+    failures: list[str]
+
+
+class Refit(NamedTuple):
+    """A candidate trained on a fold, its fitted kernel, and what it made of the held-out rows."""
+
+    machine: KernelMachine
+    kernel: Kernel | None
+    outcome: Outcome
+
+
+@dataclass
+class Trials:
+    """All that a task needs to try one setting of the kernel, so that it can go to a cluster.
+
+    Each of `paths` lists the positions of those `machines` that differ only in C.
+    """
+
+    machines: Sequence[KernelMachine]
+    paths: Sequence[Sequence[int]]
+    gram: np.ndarray | SharedGram
+    y: np.ndarray
+    weights: np.ndarray | None
+    scorer: Callable[..., float] | None
+
+    @property
+    def fixed(self) -> bool:
+        """Whether every fold has the same matrix."""
+        return not isinstance(self.gram, SharedGram) or self.gram.fixed
+
+    def score(self, fold: Fold) -> Scores:
+        """Score this setting's candidates on one fold."""
+        train, test = fold
+        gram = self._matrix(train)[1]
+        found = Scores(np.full((len(self.machines), 1), np.nan), [])
+        for path in self.paths:
+            machines, waiting = [self.machines[index] for index in path], set(path)
+            try:
+                for place, fitted in fit_path(machines, gram, self.y, train, self.weights):
+                    found.values[path[place]] = self._rate(_OnRows(fitted, gram), train, test)
+                    waiting.remove(path[place])
+            except SeqsvmError as error:  # a C with no solution is followed only by larger ones
+                found.values[list(waiting)] = FAILED
+                found.failures.append(str(error))
+        return found
+
+    def can_leave_each_out(self, rows: np.ndarray) -> bool:
+        """Return whether every fold of leave-one-out has the same matrix and the same classes."""
+        counts = np.unique(self.y[rows], return_counts=True)[1]
+        whole = counts.min() > 1 or not is_classifier(self.machines[0])
+        return self.fixed and whole and self.weights is None
+
+    def leave_each_out(self, rows: np.ndarray) -> Scores:
+        """Score the candidates on each of `rows` in turn, by the machines' own fast ways."""
+        gram, y = self._matrix(rows)[1][np.ix_(rows, rows)], self.y[rows]
+        folds = make_folds("loo", y)
+        found = Scores(np.full((len(self.machines), len(rows)), np.nan), [])
+        for index in (index for path in self.paths for index in path):
+            machine = copy(self.machines[index]).set_params(kernel="precomputed")
+            try:
+                outcomes = machine.fold_runner(gram, y, None).run_folds(y, folds)
+            except SeqsvmError as error:
+                found.values[index] = FAILED
+                found.failures.append(str(error))
+            else:
+                found.values[index] = [
+                    self._rate(_Answered(machine, outcome), rows[train], rows[test])
+                    for outcome, (train, test) in zip(outcomes, folds, strict=True)
+                ]
+        return found
+
+    def refit(self, job: tuple[int, Fold]) -> Refit:
+        """Train the candidate at a position on a fold, from a cold start as `fit` would."""
+        index, (train, test) = job
+        kernel, gram = self._matrix(train)
+        machine = copy(self.machines[index])
+        machine.fit_rows(gram, self.y, train, sample_weight=self.weights)
+        return Refit(machine, kernel, outcome_of(_OnRows(machine, gram), test))
+
+    def _matrix(self, train: np.ndarray) -> tuple[Kernel | None, np.ndarray]:
+        return self.gram.fold(train) if isinstance(self.gram, SharedGram) else (None, self.gram)
+
+    def _rate(self, model: Any, train: np.ndarray, test: np.ndarray) -> float:
+        """Return the scorer's value, or else accuracy or R squared, without slow checks."""
+        y, weights = self.y[test], None if self.weights is None else self.weights[test]
+        if weights is not None and not weights.any():
+            return np.nan
+        if self.scorer is not None:
+            weighted = {} if weights is None else {"sample_weight": weights}
+            return self.scorer(model, test, y, **weighted)
+        mean = partial(np.average, weights=weights)
+        if hasattr(model, "classes_"):
+            return mean(model.predict(test) == y)
+        variance = mean((y - mean(y)) ** 2) if len(y) > 1 else self.y[train].var()
+        return 1 - mean((y - model.predict(test)) ** 2) / variance if variance else np.nan
+
+
+class _Scorable:
+    """A machine as a scorer sees it, whose samples are the numbers of rows."""
+
+    def __init__(self, machine: KernelMachine, classes: np.ndarray | None) -> None:
+        self._machine = machine
+        if classes is not None:
+            self.classes_ = classes
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self._machine)
+
+
+class _OnRows(_Scorable):
+    def __init__(self, fitted: KernelMachine, gram: np.ndarray) -> None:
+        super().__init__(fitted, getattr(fitted, "classes_", None))
+        self._gram = gram
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return self._machine.predict_rows(self._gram, rows)
+
+    def decision_function(self, rows: np.ndarray) -> np.ndarray:
+        return self._machine.decision_rows(self._gram, rows)
+
+
+class _Answered(_Scorable):
+    def __init__(self, machine: KernelMachine, outcome: Outcome) -> None:
+        super().__init__(machine, outcome.classes)
+        self._outcome = outcome
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return self._outcome.predictions
+
+    def decision_function(self, rows: np.ndarray) -> np.ndarray | None:
+        return self._outcome.scores
