@@ -28,6 +28,11 @@ class Kernel(BaseEstimator, ABC):
         """Whether every Gram matrix of this kernel is positive semi-definite."""
         return True
 
+    @property
+    def explicit(self) -> bool:
+        """Whether `scorer` folds its sum into one weight per feature."""
+        return False
+
     @abstractmethod
     def prepare(self, X: Any) -> Samples:
         """Check users' input and return it in the form the methods below take. Idempotent."""

@@ -35,6 +35,10 @@ class Combination(Kernel):
     def semidefinite(self) -> bool:
         return all(part.semidefinite for part in self.parts)
 
+    @property
+    def explicit(self) -> bool:
+        return not isinstance(self, Product) and all(part.explicit for part in self.parts)
+
     def prepare(self, X: Any) -> Samples:
         for part in self.parts:
             X = part.prepare(X)

@@ -30,6 +30,7 @@ from .pipelines.report import plots as plots
 from .pipelines.report.page import write_report as write_report
 from .pipelines.sequences.estimators import SequenceClassifier as SequenceClassifier
 from .pipelines.sequences.estimators import SequenceRegressor as SequenceRegressor
+from .pipelines.sequences.homology import homology_groups as homology_groups
 from .selection.elimination import RFE as RFE
 from .selection.filters import SelectByScore as SelectByScore
 from .selection.search import KernelSearch as KernelSearch

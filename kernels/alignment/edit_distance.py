@@ -11,6 +11,7 @@ from sklearn.base import clone
 from seqsvm.core.checks import check_number
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
+from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.lanes import tiling_by_length
 from seqsvm.kernels.alignment.levenshtein import LANES, levenshtein
 from seqsvm.kernels.base import Kernel, SharedGram
@@ -108,7 +109,10 @@ class EditDistance(SequenceKernel):
 
     def _tiling(self, X: Sequences, Y: Sequences | None) -> Tiling:
         encoded = encode_together(self.alphabet_, X, Y)
-        return tiling_by_length(*encoded, lambda x, y, _: levenshtein(x, y), 4e11, LANES)
+        on_gpu = gpu.takes(encoded[0])
+        distances = gpu.levenshtein if on_gpu else levenshtein
+        speed, lanes = (gpu.SPEED, gpu.THREADS) if on_gpu else (4e11, LANES)
+        return tiling_by_length(*encoded, lambda x, y, _: distances(x, y), speed, lanes)
 
     def _value_of_distance(self, largest: float) -> np.ndarray:
         return np.exp(-self.gamma_ * np.arange(int(largest) + 1))

@@ -90,11 +90,19 @@ def _pass(
     for i in range(start, stop):
         equal = load_as(like, matches, codes[np.uint64(i)] * LANES)
         change = where(going_on, load_as(like, edge, i * LANES), 1)
-        # The carries of this sum are HN, already shifted.
-        hn_shifted = ((equal & vp) + (vp - (change >> 31))) ^ (vp & ~equal)
-        d0 = hn_shifted | equal | vn
-        hp = vn | ~(d0 | vp)
-        store(edge, i * LANES, ((d0 & vp) >> 31) - (hp >> 31))
-        hp_shifted = (hp + hp) | maximum(change, 0)
-        vp, vn = hn_shifted | ~(d0 | hp_shifted), hp_shifted & d0
+        vp, vn, change = advance(equal, change, vp, vn, _BITS - 1)
+        store(edge, i * LANES, change)
     return vp, vn
+
+
+@inline
+def advance(
+    equal: Lanes, change: Lanes, vp: Lanes, vn: Lanes, top: int
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Take signed words, whose sign is bit `top`, past one residue. Also return the new change."""
+    # The carries of this sum are HN, already shifted.
+    hn_shifted = ((equal & vp) + (vp - (change >> top))) ^ (vp & ~equal)
+    d0 = hn_shifted | equal | vn
+    hp = vn | ~(d0 | vp)
+    hp_shifted = (hp + hp) | maximum(change, 0)
+    return hn_shifted | ~(d0 | hp_shifted), hp_shifted & d0, ((d0 & vp) >> top) - (hp >> top)

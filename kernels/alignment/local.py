@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqsvm.core.checks import check_number
+from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.base import AlignmentKernel
 from seqsvm.kernels.alignment.lanes import tiling_by_length
 from seqsvm.kernels.alignment.precision import (
@@ -56,8 +57,9 @@ class SmithWaterman(AlignmentKernel):
         self.alphabet = alphabet
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
-        attempts = best_score_attempts(self._scoring(X, Y))
-        return tiling_by_length(X, Y, partial(matrix_values, attempts), 8e10, packed_lanes=64)
+        attempts = best_score_attempts(self._scoring(X, Y), gpu.takes(X))
+        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (8e10, 64)
+        return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
         scores = X.sum_over_residues(scoring.scores.diagonal())
@@ -103,8 +105,9 @@ class LocalAlignment(AlignmentKernel):
         check_number("beta", self.beta)
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
-        attempts = sum_attempts(self._scoring(X, Y), self.beta, (np.float32, np.float64))
-        return tiling_by_length(X, Y, partial(matrix_values, attempts), 2e10, packed_lanes=16)
+        attempts = sum_attempts(self._scoring(X, Y), self.beta, gpu.takes(X))
+        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (2e10, 16)
+        return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
-        return own_values(sum_attempts(scoring, self.beta, (np.float64,)), X)
+        return own_values(sum_attempts(scoring, self.beta, large=True), X)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.recurrences import Best, Logarithm, Sum
 from seqsvm.kernels.alignment.scoring import Scoring
 from seqsvm.kernels.alignment.walk import SHRINKAGE, Pairs, padded_table, walk
@@ -14,6 +15,7 @@ from seqsvm.kernels.alphabets import Encoded
 
 # Gives the values of the pairs, and marks those that were out of its range. Both are flat.
 Attempt = Callable[[Encoded, Encoded, Pairs], tuple[np.ndarray, np.ndarray]]
+Walker = Callable[..., tuple[np.ndarray, np.ndarray]]
 
 _LOG_OF_ZERO = -1e300
 
@@ -51,23 +53,27 @@ def own_values(attempts: list[Attempt], X: Encoded) -> np.ndarray:
     return pair_values(attempts, X, X, (np.arange(len(X)), np.arange(len(X))))
 
 
-def best_score_attempts(scoring: Scoring) -> list[Attempt]:
+def best_score_attempts(scoring: Scoring, on_gpu: bool = False) -> list[Attempt]:
     """Return ways to find Smith-Waterman scores, the fastest first."""
+    first = (gpu.walk, np.int16) if on_gpu else (walk, np.int8)
     attempts: list[Attempt] = []
     if scoring.denominator and scoring.gap_open >= scoring.gap_extend:
         whole = scoring.times(scoring.denominator).rounded()
-        for limits in map(np.iinfo, (np.int8, np.int16)):
+        for walker, dtype in (first, (walk, np.int16)):
+            limits = np.iinfo(dtype)
             if max(whole.magnitude, len(whole.scores)) <= limits.max:
-                rule = Best(*np.array([limits.min, whole.gap_open, whole.gap_extend], limits.dtype))
-                table = padded_table(whole.scores, limits.min, limits.dtype)
-                attempts.append(partial(_in_integers, rule, table, scoring.denominator))
+                rule = Best(*np.array([limits.min, whole.gap_open, whole.gap_extend], dtype))
+                table = padded_table(whole.scores, limits.min, dtype)
+                attempts.append(partial(_in_integers, walker, rule, table, scoring.denominator))
     return [*attempts, partial(_in_logarithms, scoring, None)]
 
 
-def sum_attempts(scoring: Scoring, beta: float, dtypes: tuple[type, ...]) -> list[Attempt]:
-    """Return ways to find ln(K) / beta, the fastest first."""
+def sum_attempts(
+    scoring: Scoring, beta: float, on_gpu: bool = False, large: bool = False
+) -> list[Attempt]:
+    """Return ways to find ln(K) / beta, the fastest first. `large` values skip float32."""
     attempts: list[Attempt] = []
-    for dtype in dtypes:
+    for walker, dtype in [(gpu.walk if on_gpu else walk, np.float32), (walk, np.float64)][large:]:
         # No product is smaller than `padding * unit`, so none is a slow denormal number.
         smallest = float(np.finfo(dtype).tiny)
         padding, unit = smallest**0.35, smallest**0.64
@@ -75,33 +81,35 @@ def sum_attempts(scoring: Scoring, beta: float, dtypes: tuple[type, ...]) -> lis
             costs = np.exp([-beta * scoring.gap_open, -beta * scoring.gap_extend])
             rule = Sum(*np.array([0, *costs, unit], dtype))
             table = padded_table(np.exp(beta * scoring.scores), padding, dtype)
-            attempts.append(partial(_in_floats, rule, table, beta))
+            attempts.append(partial(_in_floats, walker, rule, table, beta))
     return [*attempts, partial(_in_logarithms, scoring, beta)]
 
 
 def _in_integers(
-    rule: Best, table: np.ndarray, denominator: int, *pairs: Any
+    walker: Walker, rule: Best, table: np.ndarray, denominator: int, *pairs: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    totals, _ = walk(rule, table, *pairs)
+    totals, _ = walker(rule, table, *pairs)
     scores = np.subtract(totals, rule.zero, dtype=float)
     return scores if denominator == 1 else scores / denominator, totals == ~rule.zero
 
 
 def _in_floats(
-    rule: Sum, table: np.ndarray, beta: float, *pairs: Any
+    walker: Walker, rule: Sum, table: np.ndarray, beta: float, *pairs: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    logarithms, shrinks = _log_sums(rule, table, *pairs)
+    logarithms, shrinks = _log_sums(walker, rule, table, *pairs)
     failed = ~np.isfinite(logarithms)
     if shrinks.max(initial=0) > 0:
         # Shrinking a lane but not its unit overweights alignments that start late. That matters
         # only if one of them overtakes a lead of some e^1000, and then one more shrinking shows it.
-        again, _ = _log_sums(rule._replace(unit=rule.unit / SHRINKAGE), table, *pairs)
+        again, _ = _log_sums(walker, rule._replace(unit=rule.unit / SHRINKAGE), table, *pairs)
         failed |= ~np.isclose(again, logarithms, rtol=0, atol=1e-6)
     return np.divide(logarithms, beta, out=logarithms), failed
 
 
-def _log_sums(rule: Sum, table: np.ndarray, *pairs: Any) -> tuple[np.ndarray, np.ndarray]:
-    totals, shrinks = walk(rule, table, *pairs)
+def _log_sums(
+    walker: Walker, rule: Sum, table: np.ndarray, *pairs: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    totals, shrinks = walker(rule, table, *pairs)
     logarithms = (totals + rule.unit).astype(float)  # with the empty alignment
     np.log(logarithms, out=logarithms)
     logarithms -= np.log(float(rule.unit))

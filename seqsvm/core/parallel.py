@@ -7,11 +7,11 @@ Jitted functions release the GIL, and the pool lasts for one call. Unlike Numba'
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -75,9 +75,25 @@ def spread(
 
 
 def stop_if_cancelled() -> None:
-    """End a task whose `run` was interrupted. Long loops call it: Ctrl-C reaches only one thread."""
+    """End a task whose `run` was interrupted. Long loops call it, since Ctrl-C hits one thread."""
     if any(ended.is_set() for ended in _enclosing_runs.get()):
         raise CancelledError
+
+
+def interruptible(function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
+    """Return the result of one long library call that releases the GIL, or give up at Ctrl-C."""
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(function(*args, **kwargs))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()  # if abandoned, it must not delay the exit
+    while not wait([future], timeout=0.1).done:
+        stop_if_cancelled()
+    return future.result()
 
 
 class _BlasLimit:

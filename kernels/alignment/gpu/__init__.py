@@ -1,0 +1,35 @@
+"""Alignment kernels on CUDA. Only the modules inside import numba-cuda.
+
+A block of threads takes one query, and each thread one target. The query is walked in strips,
+whose scores against each letter lie in shared memory and whose cells stay in registers.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from seqsvm.core.config import on_gpu
+from seqsvm.kernels.alphabets import Encoded
+
+THREADS = 128
+SPEED = 3e12  # cells a second; a guess, which only sets the size of tiles
+MOST_LETTERS = 128  # in shared memory, with the one that pads
+
+
+def takes(X: Encoded) -> bool:
+    """Return whether these sequences are to be aligned on the GPU."""
+    return on_gpu() and len(X.alphabet.letters) < MOST_LETTERS
+
+
+def walk(*arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Do as the CPU's `walk` does, for all pairs."""
+    from seqsvm.kernels.alignment.gpu import strips
+
+    return strips.walk(*arguments)
+
+
+def levenshtein(queries: Encoded, targets: Encoded) -> np.ndarray:
+    """Do as the CPU's `levenshtein` does."""
+    from seqsvm.kernels.alignment.gpu import words
+
+    return words.levenshtein(queries, targets)
