@@ -12,8 +12,9 @@ from .embedding import Embedding as Embedding
 from .kmers.gapped import GappedKmer as GappedKmer
 from .kmers.mismatch import Mismatch as Mismatch
 from .kmers.spectrum import Spectrum as Spectrum
+from .mercer import mercer_check as mercer_check
+from .repair import GramRepair as GramRepair
 from .repair import Repaired as Repaired
-from .repair import mercer_check as mercer_check
 from .spec import parse_kernel as parse_kernel
 from .subsequence import Subsequence as Subsequence
 from .vector import RBF as RBF

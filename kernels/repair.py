@@ -1,76 +1,24 @@
-"""Whether a kernel is positive semi-definite, and three ways to make it so."""
+"""Three ways to make an indefinite kernel semi-definite, each learned on the training set."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy import linalg
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError, unknown_name
+from seqsvm.core.parallel import interruptible
 from seqsvm.kernels.base import Kernel, Samples, Scorer, SharedGram
+from seqsvm.kernels.foreign import CallableKernel, as_matrix, check_gram
+from seqsvm.kernels.mercer import rounding
 
 METHODS = ("clip", "shift", "empirical")
 
-_MATRICES_TO_REPAIR = 4  # the Gram matrix, its eigenvectors and LAPACK's workspace
-
-
-@dataclass(frozen=True, eq=False)
-class MercerReport:
-    """The spectrum of a Gram matrix.
-
-    Attributes
-    ----------
-    eigenvalues : ndarray
-        All of them, in ascending order.
-    negative : ndarray
-        Those that are below zero by more than rounding explains.
-    """
-
-    eigenvalues: np.ndarray
-    negative: np.ndarray
-
-    @property
-    def semidefinite(self) -> bool:
-        """Whether Mercer's condition holds on these samples."""
-        return not len(self.negative)
-
-    @property
-    def negative_share(self) -> float:
-        """The negative eigenvalues' share of the sum of all magnitudes."""
-        return 0.0 if self.semidefinite else -self.negative.sum() / abs(self.eigenvalues).sum()
-
-    def __repr__(self) -> str:
-        span = f"from {self.eigenvalues[0]:.3g} to {self.eigenvalues[-1]:.3g}"
-        if self.semidefinite:
-            return f"Positive semi-definite: the eigenvalues run {span}."
-        return (
-            f"Indefinite: {len(self.negative):,} of {len(self.eigenvalues):,} eigenvalues are "
-            f"negative and hold {self.negative_share:.2%} of the spectrum, which runs {span}."
-        )
-
-
-def mercer_check(kernel: Any, X: Any = None) -> MercerReport:
-    """Report the negative spectrum of `kernel` on the samples `X`, or of a Gram matrix."""
-    if callable(kernel):
-        if X is None:
-            raise SeqsvmError("Give the samples to check the kernel on: mercer_check(kernel, X).")
-        kernel = kernel(X) if isinstance(kernel, Kernel) else kernel(X, X)
-    gram = np.asarray(kernel)
-    if gram.ndim != 2 or gram.shape[0] != gram.shape[1] or not gram.size:
-        raise SeqsvmError(f"A Gram matrix must be square, but the shape is {gram.shape}.")
-    if not np.isfinite(gram).all():
-        raise SeqsvmError("The Gram matrix holds NaN or infinity.")
-    if abs(gram - gram.T).max() > 1e-5 * abs(gram).max():
-        raise SeqsvmError("The Gram matrix is not symmetric, so it is no kernel's.")
-    eigenvalues = linalg.eigvalsh(gram.astype(float), overwrite_a=True)
-    return MercerReport(eigenvalues, eigenvalues[eigenvalues < -_rounding(eigenvalues, gram.dtype)])
-
-
-def _rounding(eigenvalues: np.ndarray, dtype: DTypeLike = np.float64) -> float:
-    return (1e-6 if dtype == np.float32 else 1e-10) * abs(eigenvalues).max()
+_MATRICES_TO_REPAIR = 6  # the Gram matrix, two copies, the eigenvectors and LAPACK's workspace
 
 
 class Repaired(Kernel):
@@ -86,7 +34,7 @@ class Repaired(Kernel):
 
     Parameters
     ----------
-    kernel : Kernel
+    kernel : Kernel or callable
     method : {"clip", "shift", "empirical"}, default="clip"
 
     Attributes
@@ -101,14 +49,12 @@ class Repaired(Kernel):
         V+ L+^-1/2, for "clip".
     """
 
-    def __init__(self, kernel: Kernel, method: str = "clip") -> None:
+    def __init__(self, kernel: Kernel | Callable[[Any, Any], Any], method: str = "clip") -> None:
         self.kernel = kernel
         self.method = method
 
     def prepare(self, X: Any) -> Samples:
-        if not isinstance(self.kernel, Kernel):
-            raise SeqsvmError(f"Repaired needs one of seqsvm's kernels, not {self.kernel!r}.")
-        return self.kernel.prepare(X)
+        return self._unrepaired().prepare(X)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit_unrepaired(self.prepare(X))
@@ -142,22 +88,22 @@ class Repaired(Kernel):
         return self.kernel_.scorer(self.samples_, weights)
 
     def share(self, X: Samples, dtype: DTypeLike = np.float64) -> SharedGram:
-        self._check(X)
+        _check_repair(self.method, X.shape[0])
         return _RepairedGram(self, X, dtype)
 
-    def _check(self, X: Samples) -> None:
-        if self.method not in METHODS:
-            raise unknown_name("repair", self.method, METHODS)
-        needed = _MATRICES_TO_REPAIR * 8 * X.shape[0] ** 2
-        if needed > memory_budget():
+    def _unrepaired(self) -> Kernel:
+        if isinstance(self.kernel, Kernel):
+            return self.kernel
+        if not callable(self.kernel) or isinstance(self.kernel, type):
             raise SeqsvmError(
-                f"Repairing a kernel on {X.shape[0]:,} samples needs {needed / 1e6:,.0f} MB, which "
-                "is over the memory budget. Raise it, or use the kernel without a repair."
+                f"Repaired needs a kernel object or a function, not {self.kernel!r:.60}. "
+                "For a precomputed matrix, put GramRepair first in a Pipeline."
             )
+        return CallableKernel(self.kernel)
 
     def _fit_unrepaired(self, X: Samples) -> np.ndarray:
-        self._check(X)
-        kernel = clone(self.kernel)
+        _check_repair(self.method, X.shape[0])
+        kernel = clone(self._unrepaired())
         gram = kernel.fit_gram(X)
         self._learn(kernel, X, gram, np.arange(len(gram)))
         return gram
@@ -167,12 +113,10 @@ class Repaired(Kernel):
         self.kernel_, self.shift_, self.projection_ = kernel, 0.0, None
         self.samples_ = None if self.method == "shift" else X[train]
         if self.method == "shift":
-            lowest = linalg.eigvalsh(gram[np.ix_(train, train)], subset_by_index=(0, 0))[0]
-            self.shift_ = max(0.0, -float(lowest))
+            self.shift_ = _shift(gram[np.ix_(train, train)])
         elif self.method == "clip":
-            values, vectors = linalg.eigh(gram[np.ix_(train, train)], driver="evd")
-            kept = values > _rounding(values)
-            self.projection_ = vectors[:, kept] / np.sqrt(values[kept])
+            values, vectors = _positive_part(gram[np.ix_(train, train)])
+            self.projection_ = vectors / np.sqrt(values)
         return self
 
     def _repair(self, gram: np.ndarray, train: np.ndarray | slice, dtype: DTypeLike) -> np.ndarray:
@@ -198,9 +142,84 @@ class _RepairedGram(SharedGram):
         self._kernel = kernel
         self._samples = X
         self._dtype = dtype
-        self._unrepaired = kernel.kernel.share(X)
+        self._similarities = kernel._unrepaired().share(X)
 
     def fold(self, train: np.ndarray) -> tuple[Kernel, np.ndarray]:
-        inner, gram = self._unrepaired.fold(train)
+        inner, gram = self._similarities.fold(train)
         kernel = clone(self._kernel)._learn(inner, self._samples, gram, train)
         return kernel, kernel._repair(gram, train, self._dtype)
+
+
+class GramRepair(TransformerMixin, BaseEstimator):
+    """The repairs of `Repaired` for a precomputed matrix, as the first step of a Pipeline.
+
+    `fit_transform` returns the repaired training matrix, and `transform` the repaired similarities
+    of new samples to the training samples.
+
+    Parameters
+    ----------
+    method : {"clip", "shift", "empirical"}, default="clip"
+
+    Attributes
+    ----------
+    shift_ : float
+        What is added to the training matrix's diagonal.
+    mapping_ : ndarray or None
+        What similarities are multiplied by: V+ V+' for "clip", and K for "empirical".
+    """
+
+    def __init__(self, method: str = "clip") -> None:
+        self.method = method
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the repair from the training matrix `X`."""
+        gram = as_matrix(X)
+        check_gram(gram)
+        _check_repair(self.method, len(gram))
+        self.n_features_in_ = len(gram)
+        self.shift_ = _shift(gram) if self.method == "shift" else 0.0
+        self.mapping_ = gram.astype(float) if self.method == "empirical" else None
+        if self.method == "clip":
+            vectors = _positive_part(gram)[1]
+            self.mapping_ = vectors @ vectors.T
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the repaired similarities of new samples, a row each, to the training samples."""
+        check_is_fitted(self)
+        rows = validate_data(self, as_matrix(X), reset=False, dtype=float, copy=True)
+        return rows if self.mapping_ is None else rows @ self.mapping_
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Return the repaired training matrix."""
+        repaired = self.fit(X).transform(X)
+        repaired[np.diag_indices(len(repaired))] += self.shift_
+        return (repaired + repaired.T) / 2
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = True
+        return tags
+
+
+def _check_repair(method: str, n: int) -> None:
+    if method not in METHODS:
+        raise unknown_name("repair", method, METHODS)
+    needed = _MATRICES_TO_REPAIR * 8 * n**2
+    if needed > memory_budget():
+        raise SeqsvmError(
+            f"Repairing a kernel on {n:,} samples needs {needed / 1e6:,.0f} MB, which is over the "
+            "memory budget. Raise it, or use the kernel without a repair."
+        )
+
+
+def _shift(gram: np.ndarray) -> float:
+    lowest = interruptible(np.linalg.eigvalsh, gram.astype(float, copy=False))[0]
+    return max(0.0, -float(lowest))
+
+
+def _positive_part(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positive eigenvalues and their eigenvectors."""
+    values, vectors = interruptible(np.linalg.eigh, gram.astype(float, copy=False))
+    kept = values > rounding(values, gram.dtype)
+    return values[kept], vectors[:, kept]

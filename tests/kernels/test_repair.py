@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
-from seqsvm import SeqsvmError, config
-from seqsvm.kernels import RBF, Repaired, Sigmoid, SmithWaterman, mercer_check
+from seqsvm import SVC, SeqsvmError, config, evaluate, load, save
+from seqsvm.kernels import RBF, GramRepair, Repaired, Sigmoid, SmithWaterman, mercer_check
 
 X = np.random.default_rng(0).normal(size=(40, 3))
 TRAIN, NEW = X[:30], X[30:]
+LABELS = X[:, 0] * X[:, 1] > 0
 SIGMOID = Sigmoid(gamma=1.0, coef0=-0.5)
 
 
@@ -37,7 +39,13 @@ def test_the_check_reports_the_negative_spectrum():
 
 @pytest.mark.parametrize(
     ("matrix", "message"),
-    [([[1, 2, 3]], "square"), ([[np.nan]], "NaN"), ([[1, 2], [0, 1]], "not symmetric")],
+    [
+        ([[1, 2, 3]], "square"),
+        ([[np.nan]], "NaN"),
+        ([[1, 2], [0, 1]], "not symmetric"),
+        (SIGMOID, "and samples"),
+        ("rbf", "kernel object"),
+    ],
 )
 def test_the_check_refuses_what_is_no_gram_matrix(matrix, message):
     with pytest.raises(SeqsvmError, match=message):
@@ -62,6 +70,31 @@ def test_a_repair_is_learned_on_the_training_set_and_applies_to_new_samples(meth
     assert_allclose(shared[:, :30], np.vstack([gram, rows]), atol=1e-8)
 
 
+@pytest.mark.parametrize("method", ["clip", "shift", "empirical"])
+def test_a_function_and_a_precomputed_matrix_get_the_same_repair(method):
+    gram, rows = by_definition(method)
+    repair = GramRepair(method)
+    assert_allclose(repair.fit_transform(sigmoid(TRAIN, TRAIN)), gram, atol=1e-8)
+    assert_allclose(repair.transform(sigmoid(NEW, TRAIN)), rows, atol=1e-8)
+
+    pipeline = make_pipeline(repair, SVC("precomputed", tol=1e-8))
+    expected = evaluate(pipeline, sigmoid(X, X), LABELS).predictions["score"]
+    found = evaluate(SVC(Repaired(sigmoid, method), tol=1e-8), X, LABELS).predictions["score"]
+    assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["clip", "shift", "empirical"])
+def test_a_repaired_model_is_saved_whole(method, tmp_path):
+    model = SVC(Repaired(SIGMOID, method)).fit(TRAIN, LABELS[:30])
+    save(model, tmp_path / "model")
+    assert_allclose(load(tmp_path / "model").decision_function(NEW), model.decision_function(NEW))
+
+
+def test_a_kernel_with_no_positive_part_is_clipped_to_nothing():
+    kernel = Repaired(lambda A, B: -A @ B.T)
+    assert_allclose(kernel(NEW, TRAIN), 0, atol=1e-8)
+
+
 def test_an_alignment_kernel_is_repaired():
     rng = np.random.default_rng(0)
     peptides = ["".join(rng.choice(list("ACDEW"), 6)) for _ in range(80)]
@@ -72,5 +105,7 @@ def test_an_alignment_kernel_is_repaired():
 def test_a_repair_that_cannot_be_made_is_refused():
     with pytest.raises(SeqsvmError, match="Did you mean 'clip'"):
         Repaired(SIGMOID, "clips").fit(X)
+    with pytest.raises(SeqsvmError, match="GramRepair"):
+        Repaired("precomputed").fit(X)
     with config(memory="10KB"), pytest.raises(SeqsvmError, match="memory budget"):
         Repaired(SIGMOID).fit(X)
