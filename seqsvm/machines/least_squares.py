@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from scipy import linalg
 
 from seqsvm.core.checks import check_number
-from seqsvm.core.errors import SeqsvmError
 from seqsvm.machines.base import KernelLike, KernelMachine, Task
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.regression import KernelRegressor
-from seqsvm.solver.computed import fits_in_memory
+from seqsvm.machines.ridge_system import RidgeSystem
 from seqsvm.solver.dual import Solution
 from seqsvm.solver.rows import GramRows
 
@@ -46,11 +44,7 @@ class _LeastSquares(KernelMachine):
         """Return the machines of tasks that differ only in their targets, from one factoring."""
         ridge = 1 / (self.C * tasks[0].weights)
         sides = np.array([np.ones(gram.size), *(task.targets for task in tasks)]).T
-        try:
-            factor = linalg.cho_factor(_system(gram, ridge), True, True, check_finite=False)
-            solved = linalg.cho_solve(factor, sides, check_finite=False)
-        except linalg.LinAlgError:  # the kernel is indefinite
-            solved = _solve_indefinite(gram, ridge, sides)
+        solved = RidgeSystem(gram, ridge).solve(sides)
         solutions = []
         for task, column in zip(tasks, solved.T[1:], strict=True):
             intercept = column.sum() / solved[:, 0].sum()
@@ -61,29 +55,10 @@ class _LeastSquares(KernelMachine):
 
     def _leave_one_out(self, gram: GramRows, task: Task) -> np.ndarray:
         """Return y_i - a_i / B_ii, where a = B y (Cawley and Talbot 2004)."""
-        inverse = np.linalg.inv(_system(gram, 1 / (self.C * task.weights)))
-        sums = inverse.sum(axis=0)
-        a = inverse @ task.targets - sums * (sums @ task.targets) / sums.sum()
-        return task.targets - a / (inverse.diagonal() - sums**2 / sums.sum())
-
-
-def _system(gram: GramRows, ridge: np.ndarray) -> np.ndarray:
-    """Return H in the order in which LAPACK can overwrite it."""
-    if not fits_in_memory(gram.size, np.float64):
-        raise SeqsvmError(
-            f"A least-squares machine on {gram.size:,} samples needs {8 * gram.size**2 / 1e6:,.0f} "
-            "MB, which is over the memory budget. Raise it, or use SVC or SVR."
-        )
-    matrix = gram.dense()
-    matrix.flat[:: gram.size + 1] += ridge
-    return matrix.T
-
-
-def _solve_indefinite(gram: GramRows, ridge: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    try:
-        return np.linalg.solve(_system(gram, ridge), sides)
-    except linalg.LinAlgError:
-        raise SeqsvmError("K + 1 / C is singular, so there is no solution. Lower C.") from None
+        system = RidgeSystem(gram, 1 / (self.C * task.weights))
+        sums, column = system.solve(np.column_stack([np.ones(gram.size), task.targets])).T
+        a = column - sums * column.sum() / sums.sum()
+        return task.targets - a / (system.inverse_diagonal() - sums**2 / sums.sum())
 
 
 class LSSVC(_LeastSquares, KernelClassifier):

@@ -8,6 +8,7 @@ import numpy as np
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.core.parallel import interruptible
 from seqsvm.machines.base import KernelLike, KernelMachine, Task
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.regression import KernelRegressor
@@ -41,9 +42,8 @@ class _LinearProgramming(KernelMachine):
         basis, sides, rows = np.empty(0, np.intp), np.empty(0), np.empty((0, len(samples)))
         steps, ceiling = 0, np.inf
         while True:
-            found = linprog(
-                -gains, rows, np.ones(len(rows)), [signs], [0], bounds, options={"presolve": False}
-            )
+            programme = -gains, rows, np.ones(len(rows)), [signs], [0], bounds
+            found = interruptible(linprog, *programme, options={"presolve": False})
             if not found.success:
                 raise SeqsvmError(f"HiGHS failed: {found.message} Scale the features, or lower C.")
             steps, multipliers = steps + found.nit, -found.ineqlin.marginals
