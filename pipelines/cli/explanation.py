@@ -1,17 +1,21 @@
 """`seqsvm explain`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.new_samples import NewSamples
 from seqsvm.pipelines.cli.options import ModelInput, TableOutput
-from seqsvm.pipelines.cli.saved import Saved, blaming
+from seqsvm.pipelines.cli.saved import Saved
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from seqsvm.pipelines.sequences.explanation import Explanation
 
 
 def explain(
@@ -24,7 +28,10 @@ def explain(
     output: TableOutput = None,
     top: Annotated[
         int | None,
-        Option(metavar="N", help="How many to list. By default 10, but the whole of a signature."),
+        Option(
+            metavar="N",
+            help="How many to list. By default 10, 3 per sequence, or a whole signature.",
+        ),
     ] = None,
     residues: Annotated[
         bool, Option("--residues", help="Write what each residue adds to the score, as TSV.")
@@ -63,8 +70,10 @@ def explain(
                     write_tsv(file, table, header=not number)
         else:
             with samples.batches(path, model) as batches, blaming(path):
-                each = (one for batch in batches for one in model.explain(batch.sequences, count))
-                for number, one in enumerate(each):
+                each = (
+                    one for batch in batches for one in model.explain(batch.sequences, top or 3)
+                )
+                for number, one in enumerate(_facing(saved, one) for one in each):
                     if residues:
                         write_tsv(file, _by_residue(one), header=not number, float_format="%.9g")
                     else:
@@ -99,8 +108,24 @@ def _by_probe(saved: Saved, X: "pd.DataFrame", count: int) -> Iterator[dict[str,
         }
 
 
-def _by_residue(one: Any) -> dict[str, Any]:
+def _facing(saved: Saved, one: "Explanation") -> "Explanation":
+    """Turn the score and its terms towards the positive class, as `predict` does."""
+    if saved.sign > 0:
+        return one
+    return replace(
+        one,
+        target=saved.positive,
+        score=-one.score,
+        intercept=-one.intercept,
+        contributions=None if one.contributions is None else -one.contributions,
+        rest=-one.rest,
+        supports=one.supports.assign(contribution=-one.supports["contribution"]),
+    )
+
+
+def _by_residue(one: "Explanation") -> dict[str, Any]:
     """Return a sequence's terms, which sum to its score."""
+    assert one.contributions is not None
     beyond = {"(other kernels)": one.rest} if one.rest else {}
     beyond["(intercept)"] = one.intercept
     length = len(one.sequence) + len(beyond)

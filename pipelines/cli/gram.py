@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from typer import Argument, Option
 
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.options import KERNEL_HELP, Cds, Labels, takes_text
-from seqsvm.pipelines.cli.saved import blaming
 
 if TYPE_CHECKING:
     from seqsvm.kernels.sequences import Sequences
@@ -86,7 +86,7 @@ def kernel(
         raise SeqsvmError(f"The {form} format holds no labels. Only --format libsvm takes them.")
     X, labels = targets.read(fasta, cds, takes_text(chosen))
     Y, known = targets.read(against, cds, takes_text(chosen)) if against else (X, labels)
-    with blaming(*filter(None, [fasta, against])):
+    with blaming(against or fasta, ids=Y.ids), blaming(fasta, ids=X.ids):
         if form == "npy":
             gram_formats.write_npy(output, chosen, X, Y)
         elif form == "tsv":

@@ -1,6 +1,7 @@
 """`seqsvm inspect`."""
 
 import json
+from textwrap import fill
 from typing import Annotated, Any
 
 from typer import Option
@@ -51,19 +52,20 @@ def _signature_facts(model: Any) -> dict[str, Any]:
 
 
 def _as_text(facts: dict[str, Any]) -> str:
-    hidden = "classes" if facts.get("class_counts") else None
+    repeats = {"classes", "training sequences"} if "n_samples" in facts else set()
     rows = {
         name.removeprefix("n_").replace("_", " "): _in_words(value)
         for name, value in facts.items()
-        if value not in (None, []) and name != hidden
+        if value not in (None, []) and name not in repeats
     }
     width = max(map(len, rows))
-    return "\n".join(f"{name:{width}}  {text}" for name, text in rows.items())
+    layout = {"width": 100, "subsequent_indent": " " * (width + 2), "break_on_hyphens": False}
+    return "\n".join(fill(f"{name:{width}}  {text}", **layout) for name, text in rows.items())
 
 
 def _in_words(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key} ({_in_words(item)})" for key, item in value.items())
     if isinstance(value, list):
-        return ", ".join(map(_in_words, value))
+        return ", ".join(map(_in_words, value)).replace("., ", ". ")  # notes are sentences
     return f"{value:,}" if type(value) is int else str(value)

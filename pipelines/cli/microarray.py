@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from typer import Argument, Option
 
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.evaluation import Results, Validation, check_apart
 from seqsvm.pipelines.cli.options import Labels, ModelOutput, SamplesIn, Seed
 from seqsvm.pipelines.cli.saved import train_into
@@ -175,7 +176,9 @@ def evaluate(
             unannotated = replace(cohort, annotation=None)
             test = unannotated.read(tested[0], validation.test_labelling(labels), data.X.columns)
             check_apart(data, test, labels, same_files=tested == [matrix])
-    result = validation.run(_classifier(data, preprocessing, signature, seed), labels, data, test)
+    model = _classifier(data, preprocessing, signature, seed)
+    with blaming(*tested, ids=test.y.index if test else ()):
+        result = validation.run(model, labels, data, test)
     text = f"{result.summary()}\n\n{_curve(result)}"
     result.notes += notes
     results.write(result, text, data.y.name, inputs)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.new_samples import NewSamples
 from seqsvm.pipelines.cli.options import Input, ModelInput, TableOutput
-from seqsvm.pipelines.cli.saved import Saved, blaming
+from seqsvm.pipelines.cli.saved import Saved
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,13 +1,12 @@
 """Training a model into a file, and opening it again, with a record of what it was trained on."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seqsvm.core.errors import FormatError, SeqsvmError
+from seqsvm.core.errors import SeqsvmError
 
 if TYPE_CHECKING:
     from seqsvm.pipelines.files.datasets import Labelled
@@ -86,20 +85,6 @@ def positive_of(model: Any, about: dict[str, Any]) -> Any:
     from seqsvm.validation.inputs import positive_class
 
     return positive_class(about["metadata"].get("positive"), getattr(model, "classes_", None))
-
-
-@contextmanager
-def blaming(*paths: str) -> Iterator[None]:
-    """Name the files in the errors of a model, which sees only their samples."""
-    from seqsvm.pipelines.files.text import name_of
-
-    names = ", ".join(map(name_of, paths))
-    try:
-        yield
-    except SeqsvmError as error:
-        if isinstance(error, FormatError) or names in str(error):
-            raise
-        raise SeqsvmError(f"{names}: {error}") from None
 
 
 def _name_positive(positive: Any) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from typer import Argument, Option
 
 from seqsvm.core.errors import SeqsvmError, preview
+from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.evaluation import Results, Validation, check_apart
 from seqsvm.pipelines.cli.options import KERNEL_HELP, Cds, Labels, ModelOutput, Seed, takes_text
 from seqsvm.pipelines.cli.saved import train_into
@@ -50,7 +51,7 @@ class Machine:
         Literal["auto", "protein", "dna", "text"], Option(help="What the sequences are.")
     ] = "auto"
     max_seconds: Annotated[
-        float, Option(metavar="S", help="The most one-core time for a kernel that auto tries.")
+        int, Option(metavar="S", help="The most one-core time for a kernel that auto tries.")
     ] = 900
     balanced: Annotated[
         bool, Option("--balanced", help="Weigh classes equally, whatever their sizes.")
@@ -130,7 +131,8 @@ def train(
     inputs = [*_paths(files), labels.labels]
     check_outputs([output], inputs)
     data = machine.read(files, labels, cds)
-    train_into(output, machine.estimator_for(data, seed), data, labels.positive, inputs)
+    with blaming(*_paths(files), ids=data.y.index):
+        train_into(output, machine.estimator_for(data, seed), data, labels.positive, inputs)
 
 
 def evaluate(
@@ -162,7 +164,11 @@ def evaluate(
             alike = replace(machine, regression=_is_numeric(data))
             test = alike.read(tested, validation.test_labelling(labels), cds)
             check_apart(data, test, labels, same_files=tested == files)
-    result = validation.run(model, labels, data, test)
+    with (
+        blaming(*_paths(files), ids=data.y.index),
+        blaming(*_paths(tested), ids=test.y.index if test else ()),
+    ):
+        result = validation.run(model, labels, data, test)
     text = result.summary()
     result.notes += notes
     results.write(result, text, data.y.name, inputs)
