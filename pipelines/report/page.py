@@ -94,7 +94,7 @@ def _tiles(result: Evaluation) -> Iterator[tuple[str, str, str]]:
 
 
 def _settings(result: Evaluation) -> dict[str, Any]:
-    told_elsewhere = ("method", "parameters")
+    told_elsewhere = ("model", "method", "parameters", "validation")
     return {k: v for k, v in result.settings.items() if k not in told_elsewhere and v is not None}
 
 

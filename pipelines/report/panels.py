@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import matplotlib.style
-import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from seqsvm.pipelines.report import plots
+from seqsvm.pipelines.report.plots.errors import FEW_CLASSES
 from seqsvm.pipelines.report.plots.inputs import NotApplicable
-from seqsvm.pipelines.report.plots.style import NARROW, FittedFigure
+from seqsvm.pipelines.report.plots.style import NARROW, PALETTE, FittedFigure
 from seqsvm.validation.result import Evaluation
 
 Plot = Callable[[Evaluation, Axes], Axes]
@@ -57,7 +57,7 @@ _Entry = tuple[Plot, Evaluation, str, str]
 
 
 def _verdict(result: Evaluation) -> Iterator[_Entry]:
-    yield plots.baselines, result, "Error beside the baselines", ""
+    yield plots.baselines, result, "Error beside the baselines", "Bars are 95% intervals."
 
 
 def _performance(result: Evaluation) -> Iterator[_Entry]:
@@ -71,16 +71,28 @@ def _performance(result: Evaluation) -> Iterator[_Entry]:
         roc = "Each class against all the others. The diagonal is chance."
         precision = "Each class against all the others."
     precision = f"The share of calls that are right, as more of a class is found. {precision}"
-    yield plots.roc, result, "ROC curve", roc
-    yield plots.precision_recall, result, "Precision and recall", f"{precision} AP is the area."
-    yield plots.confusion, result, "Confusion matrix", _confusion_caption(result)
+    many = " The weakest are in colour." * (len(result.confusion) > len(PALETTE))
+    yield plots.roc, result, "ROC curve", f"{roc}{many} In brackets: the AUC."
+    caption = f"{precision}{many} In brackets: the average precision."
+    yield plots.precision_recall, result, "Precision and recall", caption
+    caption = "Right answers are blue and mistakes orange, darker for more of the true class."
+    repeats = " A sample counts once per repeat." * (
+        len(result.held_out.samples) > result.n_samples
+    )
+    yield plots.confusion, result, "Confusion matrix", caption + repeats
     caption = "Probabilities can be taken at face value where the points lie on the diagonal."
     yield plots.calibration, result, "Calibration", caption
+    if len(result.confusion) > FEW_CLASSES:
+        caption = "The largest counts off the diagonal of the confusion matrix."
+        yield plots.mistakes, result, "Commonest mistakes", caption + repeats
     caption = "One point per held-out sample. A perfect model would lie on the diagonal."
     yield plots.predicted, result, "Predicted and true values", caption
     caption = "A curve or a funnel shows where the model is biased, or less precise."
     yield plots.residuals, result, "Residuals", caption
-    caption = "The errors that chance gives when the labels are shuffled."
+    caption = (
+        "What chance alone achieves, with the labels shuffled. The further the line is to the left "
+        "of the bars, the less likely it is that the result is luck."
+    )
     yield plots.permutations, result, "Permutation test", caption
 
 
@@ -96,8 +108,8 @@ def _probes(result: Evaluation) -> Iterator[_Entry]:
     )
     yield plots.stability, result.cross_validation or result, "Stability of the selection", caption
     caption = (
-        "The probes that weigh most in the model. They were chosen with these samples' labels, so "
-        "the classes look further apart here than new samples will."
+        "The heaviest probes, with each class's most typical samples first. They were chosen with "
+        "these samples' labels, so the classes look further apart here than new samples will."
     )
     yield plots.heat_map, result, "The signature", caption
 
@@ -114,24 +126,10 @@ def _sequences(result: Evaluation) -> Iterator[_Entry]:
     )
     yield plots.kernel_map, result, "Kernel PCA map", caption
     caption = (
-        "Kernels were compared on training sequences only. These errors made the choice, so the "
-        "best of them is a little optimistic; the verdict's is not."
+        "Kernels were compared within each training set, and are listed by their loss there, best "
+        "first. Picking a winner flatters its error here a little, but not the verdict's."
     )
     yield plots.kernel_comparison, result, "Kernel comparison", caption
-
-
-def _confusion_caption(result: Evaluation) -> str:
-    caption = "Right answers are blue and mistakes orange, darker for more of the true class."
-    if len(result.held_out.samples) > result.n_samples:
-        caption += " A sample counts once in each repeat."
-    classes, counts = result.confusion.index, result.confusion.to_numpy()
-    mistakes = np.where(np.eye(len(classes), dtype=bool), 0, counts)
-    worst = np.argsort(-mistakes, axis=None, kind="stable")[: min(3, np.count_nonzero(mistakes))]
-    if len(classes) <= 4 or not len(worst):
-        return caption
-    pairs = zip(*np.divmod(worst, len(classes)), strict=True)
-    listed = "; ".join(f"“{classes[i]}” called “{classes[j]}” ({counts[i, j]:,})" for i, j in pairs)
-    return f"{caption} The commonest: {listed}."
 
 
 def _draw(plot: Plot, result: Evaluation, title: str, caption: str) -> Panel | None:

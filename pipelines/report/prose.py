@@ -11,14 +11,15 @@ def headline(result: Evaluation) -> tuple[str, str]:
     """Return how the model stands to its baselines in one line, and "good", "unsure" or "bad"."""
     standing = result.baselines["model_is"]
     beaten, better = (standing.index[standing == side] for side in ("better", "worse"))
+    every = "every baseline" if len(standing) > 1 else _baselines(standing.index)
     if len(beaten) == len(standing):
-        return f"The model beats {_baselines(beaten)}.", "good"
+        return f"The model beats {every}.", "good"
     if len(better):
         return f"The model does worse than {_baselines(better)}.", "bad"
-    level = _baselines(standing.index.drop(beaten), "or")
     if len(beaten):
+        level = _baselines(standing.index.drop(beaten))
         return f"The model beats {_baselines(beaten)}, but not clearly {level}.", "unsure"
-    return f"The model is not clearly better than {level}.", "unsure"
+    return f"The model is not clearly better than {every.replace('every', 'any')}.", "unsure"
 
 
 def methods(result: Evaluation) -> str:
@@ -37,7 +38,7 @@ def _samples(result: Evaluation) -> str:
     count = f"{result.n_samples:,} samples"
     if result.classes is None:
         task = f"A numeric target was predicted for {count}"
-    elif len(sizes := result.per_class["n_samples"]) > 6:
+    elif len(sizes := result.per_class.query("n_samples > 0")["n_samples"]) > 6:
         spread = f"{sizes.min():,} to {sizes.max():,}"
         task = f"We classified {count} into {len(sizes)} classes, of {spread} samples each"
     else:
@@ -70,13 +71,15 @@ def _statistics(result: Evaluation) -> Iterable[str]:
         intervals, test = "t intervals on the logarithm of the mean loss", "a paired test of losses"
     else:
         intervals, test = "Wilson intervals at the effective sample size", "McNemar's test"
-        if result.settings["n_folds"] > 1:
-            intervals += ", widened for the overlap of the training sets"
-    yield (
-        f"Intervals are {intervals}, and the model was compared with "
-        f"{_baselines(result.baselines.index)} by {test}; both count each {unit} once."
-    )
+    yield f"The model was compared with {_baselines(result.baselines.index)} by {test}."
+    yield f"Confidence intervals are {intervals}."
+    widened = result.classes is not None and result.settings["n_folds"] > 1
+    overlap = ", and allow for the overlap of the training sets" * widened
+    yield f"Tests and intervals count each {unit} once{overlap}."
     yield _findings(result)
+    if inner := result.cross_validation:
+        error = _estimate(inner.metrics.loc["error"], _error_style(inner))
+        yield f"Within the training set, {inner.settings['validation']} gave an error of {error}."
     if count := len(result.permuted_errors):
         yield f"A test with {count:,} permutations of the labels gave p = {result.p_value:.2g}."
     versions = {"seqsvm": ""} | result.versions
@@ -89,8 +92,8 @@ def _statistics(result: Evaluation) -> Iterable[str]:
 
 
 def _findings(result: Evaluation) -> str:
-    regression = result.classes is None
-    name, style = ("root mean squared error", ".3g") if regression else ("error", ".1%")
+    name = "root mean squared error" if result.classes is None else "error"
+    style = _error_style(result)
     rivals = _listed(
         f"{row.error:{style}} for the {rival} baseline ({_p_value(row.p_value)})"
         for rival, row in result.baselines.iterrows()
@@ -104,6 +107,10 @@ def _findings(result: Evaluation) -> str:
     return text
 
 
+def _error_style(result: Evaluation) -> str:
+    return ".3g" if result.classes is None else ".1%"
+
+
 def _estimate(figure: pd.Series, style: str) -> str:
     ends = interval(figure, style)
     return f"{figure.estimate:{style}}" + (ends and f" (95% CI {ends})")
@@ -114,12 +121,10 @@ def _p_value(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 
-def _baselines(names: Iterable[str], conjunction: str = "and") -> str:
-    names = list(names)
-    plural = "s" * (len(names) > 1 and conjunction == "and")
-    return f"the {_listed(names, conjunction)} baseline{plural}"
+def _baselines(names: pd.Index) -> str:
+    return f"the {_listed(names)} baseline{'s' * (len(names) > 1)}"
 
 
-def _listed(items: Iterable[str], conjunction: str = "and") -> str:
+def _listed(items: Iterable[str]) -> str:
     *others, last = items
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
+    return f"{', '.join(others)} and {last}" if others else last

@@ -2,6 +2,7 @@
 
 import io
 from base64 import b64encode
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
@@ -25,31 +26,36 @@ class SampleTable(NamedTuple):
 def sample_table(result: Evaluation) -> SampleTable:
     """Tabulate the held-out predictions."""
     table = result.predictions.reset_index()
-    shown = table.drop(columns="fold") if result.settings["n_folds"] == 1 else table
     if result.classes is None:
-        n_wrong = 0
-        shown = shown.assign(residual=table["truth"] - table["prediction"])
-        badness = shown["residual"].abs()
+        table.insert(3, "residual", table["truth"] - table["prediction"])
+        n_wrong, badness, labels = 0, table["residual"].abs(), ["id", "group"]
     else:
         wrong = table["truth"] != table["prediction"]
-        n_wrong = int(wrong.sum())
-        # Confident mistakes lead, and confident right answers come last.
         confidence = table.get("probability", table["score"].abs()).rank()
-        badness = confidence.where(wrong, -confidence)
-        repeated = len(result.held_out.samples) > len(table)
-        shown = shown.rename(columns={"error": "repeats wrong"})
-        shown = shown if repeated else shown.drop(columns="repeats wrong")
-    shown = shown.loc[badness.sort_values(ascending=False, kind="stable").index[:_LISTED]]
-    labels = ["id", "group"] if result.classes is None else ["id", "group", "truth", "prediction"]
-    numeric = [name not in labels and shown[name].dtype.kind in "iuf" for name in shown]
-    cells = {name: _text(shown[name], number) for name, number in zip(shown, numeric, strict=True)}
-    return SampleTable(pd.DataFrame(cells), numeric, n_wrong, _data_link(table))
+        n_wrong, badness = int(wrong.sum()), confidence.where(wrong, -confidence)
+        labels = ["id", "group", "truth", "prediction"]
+    worst = badness.sort_values(ascending=False, kind="stable").index[:_LISTED]
+    shown = table.drop(columns=[*_needless(table, result)]).loc[worst]
+    shown = shown.astype({name: str for name in labels if name in shown})
+    numeric = [dtype.kind in "iuf" for dtype in shown.dtypes]
+    cells = shown.apply(_text).rename(columns={"error": "repeats wrong"})
+    return SampleTable(cells, numeric, n_wrong, _data_link(table))
 
 
-def _text(column: pd.Series, numeric: bool) -> pd.Series:
-    if column.dtype.kind == "b" and column.name not in ("truth", "prediction"):
+def _needless(table: pd.DataFrame, result: Evaluation) -> Iterator[str]:
+    """Yield the columns that would tell a reader of the page nothing new."""
+    if table["fold"].nunique() in (1, len(table)):
+        yield "fold"
+    if "error" in table and len(result.held_out.samples) == len(table):
+        yield "error"
+    if "probability" in table and table["score"].equals(table["probability"]):
+        yield "score"
+
+
+def _text(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "b":
         return column.map({True: "yes", False: ""})
-    if numeric and column.dtype.kind == "f":
+    if column.dtype.kind == "f":
         return column.map(wording.number)
     return column.map(str, na_action="ignore").fillna("")
 

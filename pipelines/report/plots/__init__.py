@@ -4,7 +4,7 @@ Each function draws on the Matplotlib `ax` it is given, or else on a new figure 
 and returns the axes. None changes Matplotlib's settings, and labels are never read as mathematics.
 """
 
-from seqsvm.pipelines.report.plots.errors import baselines, confusion, permutations
+from seqsvm.pipelines.report.plots.errors import baselines, confusion, mistakes, permutations
 from seqsvm.pipelines.report.plots.expression import error_curve, heat_map, stability
 from seqsvm.pipelines.report.plots.regression import predicted, residuals
 from seqsvm.pipelines.report.plots.residues import contributions
@@ -20,6 +20,7 @@ __all__ = [
     "heat_map",
     "kernel_comparison",
     "kernel_map",
+    "mistakes",
     "permutations",
     "precision_recall",
     "predicted",

@@ -8,8 +8,9 @@ from seqsvm.pipelines.report.plots import style
 from seqsvm.pipelines.report.plots.inputs import NotApplicable, checked, classes_of
 from seqsvm.validation.result import Evaluation
 
-# The most classes that leave room in a confusion matrix for:
-_NARROW_FIGURE, _COUNTS, _NAMES = 8, 25, 90
+# The most classes for which a confusion matrix is narrow, holds its counts, and names its rows.
+FEW_CLASSES, _COUNTS, _NAMES = 8, 25, 90
+_MISTAKES = 10
 
 
 def baselines(result: Evaluation, ax: Axes | None = None) -> Axes:
@@ -17,7 +18,7 @@ def baselines(result: Evaluation, ax: Axes | None = None) -> Axes:
     rivals = checked(result).baselines[["error", "error_low", "error_high"]]
     error, low, high = np.vstack([result.metrics.loc["error"], rivals]).T
     rows, colours = np.arange(len(error)), [style.BLUE, *[style.GREY] * len(rivals)]
-    ax = style.prepare(ax, height=0.8 + 0.5 * len(rows))
+    ax = style.prepare(ax, height=1 + 0.45 * len(rows))
     ax.hlines(rows, low, high, colors=colours, linewidth=5, alpha=0.3)
     ax.scatter(error, rows, s=42, c=colours, zorder=3, clip_on=False)
     for row, value in enumerate(error):
@@ -33,7 +34,7 @@ def baselines(result: Evaluation, ax: Axes | None = None) -> Axes:
 def confusion(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Plot true against predicted classes, shaded by their share of the true class."""
     classes, counts = classes_of(result), result.confusion.to_numpy()
-    size, narrow = len(classes), len(classes) <= _NARROW_FIGURE
+    size, narrow = len(classes), len(classes) <= FEW_CLASSES
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     # The root keeps a few mistakes in a large class visible. Right answers take the blue half.
     shades = np.where(np.eye(size, dtype=bool), -shares, np.sqrt(shares) if size > 2 else shares)
@@ -43,15 +44,33 @@ def confusion(result: Evaluation, ax: Axes | None = None) -> Axes:
     ax.spines[:].set(visible=True, color=style.PALE)
     ax.set(xlabel="Predicted class", ylabel="True class", xticks=[], yticks=[])
     if size <= _NAMES:
-        names = [style.shorten(label, 14 if narrow else 26) for label in classes]
+        names = [style.shorten(label, 16 if narrow else 26) for label in classes]
         lettering = {"fontsize": min(9, 400 / size)} if size > _COUNTS else {}
         style.name_ticks(ax.yaxis, range(size), names, **lettering)
         style.name_columns(ax, range(size), names, (32 if narrow else 80) // size, **lettering)
-        edges, rule = np.arange(size - 1) + 0.5, {"color": "#e6eaee", "linewidth": 0.5}
+        edges, rule = np.arange(size - 1) + 0.5, {"color": style.WASH, "linewidth": 0.5}
         ax.hlines(edges, -0.5, size - 0.5, **rule)
         ax.vlines(edges, -0.5, size - 0.5, **rule)
     if size <= _COUNTS:
         _write_counts(ax, counts, shades)
+    return ax
+
+
+def mistakes(result: Evaluation, ax: Axes | None = None) -> Axes:
+    """Plot the pairs of a true and a predicted class that are confused most often."""
+    classes, counts = classes_of(result), result.confusion.to_numpy()
+    wrong = np.where(np.eye(len(classes), dtype=bool), 0, counts).ravel()
+    worst = np.argsort(-wrong, kind="stable")[: min(_MISTAKES, np.count_nonzero(wrong))]
+    if not len(worst):
+        raise NotApplicable("The model made no mistakes.")
+    ax = style.prepare(ax, height=0.7 + 0.32 * len(worst))
+    names = [
+        f"{style.shorten(truth, 26)} → {style.shorten(call, 26)}"
+        for truth, call in classes[np.column_stack(np.divmod(worst, len(classes)))]
+    ]
+    style.named_bars(ax, names, wrong[worst], [f"{n:,}" for n in wrong[worst]], style.VERMILION)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.set(xlabel="Mistakes (true class → predicted class)", xlim=(0, 1.12 * wrong.max()))
     return ax
 
 
@@ -60,8 +79,16 @@ def permutations(result: Evaluation, ax: Axes | None = None) -> Axes:
     if not len(shuffled := checked(result).permuted_errors):
         raise NotApplicable("No labels were shuffled. Pass `permutations=` to `evaluate`.")
     ax = style.prepare(ax, height=2.6)
-    _, _, bars = ax.hist(shuffled, "sturges", color=style.PALE, edgecolor="white")
-    line = ax.axvline(result.held_out.balanced_error, color=style.BLUE, linewidth=2)
+    observed = result.held_out.balanced_error
+    edges = np.histogram_bin_edges([*shuffled, observed], 20)
+    bars = ax.bar(
+        edges[:-1],
+        np.histogram(shuffled, edges)[0],
+        0.9 * np.diff(edges),
+        align="edge",
+        color=style.SILVER,
+    )
+    line = ax.axvline(observed, color=style.BLUE, linewidth=2)
     entries = [(line, f"true labels, p = {result.p_value:.2g}"), (bars[0], "shuffled labels")]
     style.legend(ax, entries, columns=2)
     label = "Held-out {}" if result.classes is None else "Held-out balanced {}"

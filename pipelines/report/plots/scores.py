@@ -1,7 +1,7 @@
 """How well scores rank samples, and how far probabilities can be believed."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -14,6 +14,8 @@ from seqsvm.validation.held_out import HeldOut
 from seqsvm.validation.result import Evaluation
 
 _RESOLUTION = 500  # steps along each axis; finer detail would only add bytes
+_RING: dict[str, Any] = {"markersize": 8, "markeredgecolor": "white", "zorder": 4, "clip_on": False}
+_SAMPLES_PER_POINT = 8  # of the calibration curve, at least
 _WEAKEST = 3  # of many classes, those that are named
 
 
@@ -27,18 +29,18 @@ _Tracer = Callable[[np.ndarray, np.ndarray], _Curve]
 
 
 def roc(result: Evaluation, ax: Axes | None = None) -> Axes:
-    """Plot the ROC curve of the positive class, or else of each class against the rest."""
-    ax = _plot_curves(result, ax, _trace_roc, "AUC")
+    """Plot the ROC curve of the positive class, or else of each class. The key gives the areas."""
+    ax = _plot_curves(result, ax, _trace_roc)
     ax.plot([0, 1], [0, 1], **style.GUIDE)
     if result.positive is not None:
-        ax.plot(1 - result.specificity, result.sensitivity, "o", color=style.BLUE, mec="white")
+        ax.plot(1 - result.specificity, result.sensitivity, "o", color=style.BLUE, **_RING)
     ax.set(xlabel="False positive rate", ylabel="True positive rate (sensitivity)")
     return ax
 
 
 def precision_recall(result: Evaluation, ax: Axes | None = None) -> Axes:
-    """Plot precision against recall, for the same classes as `roc`. AP is the average precision."""
-    ax = _plot_curves(result, ax, _trace_precision, "AP")
+    """Plot precision against recall as `roc` does. The key gives each average precision."""
+    ax = _plot_curves(result, ax, _trace_precision)
     if result.positive is not None:
         ax.axhline(np.mean(result.held_out.truth == _positive(result)), **style.GUIDE)
     ax.set(xlabel="Recall (sensitivity)", ylabel="Precision")
@@ -46,21 +48,22 @@ def precision_recall(result: Evaluation, ax: Axes | None = None) -> Axes:
 
 
 def calibration(result: Evaluation, ax: Axes | None = None) -> Axes:
-    """Plot how often the positive class, or else the predicted one, was true at each probability."""
+    """Plot how often the positive class, or else the predicted one, was true, by probability."""
     classes_of(result)
     held = result.held_out
     if held.probabilities is None:
         raise NotApplicable("The model gives no probabilities, so it has no calibration to plot.")
     named = held.predictions if result.positive is None else _positive(result)
     stated, happened = held.probabilities[np.arange(len(held.truth)), named], held.truth == named
-    n_bins = 5 if result.n_samples < 300 else 10
-    bins = np.minimum(stated * n_bins, n_bins - 1).astype(int)
-    filled, counts = np.unique(bins, return_counts=True)
-    share, low, high = np.array([result.design.proportion(happened, bins == b) for b in filled]).T
-    means = np.bincount(bins, stated)[filled] / counts
+    tenths = np.minimum(stated * 10, 9).astype(int)
+    shares = np.bincount(tenths, minlength=10) / len(tenths)
+    bins = _merge_sparse(shares, _SAMPLES_PER_POINT / result.n_samples)[tenths]
+    members = [bins == number for number in np.unique(bins)]
+    share, low, high = np.array([result.design.proportion(happened, m) for m in members]).T
+    means = [stated[among].mean() for among in members]
 
     ax = _unit_square(ax)
-    bars = ax.bar((filled + 0.5) / n_bins, counts / len(bins), 0.94 / n_bins, color="#e6eaee")
+    bars = ax.bar(np.arange(0.05, 1, 0.1), shares, 0.092, color=style.WASH)
     ax.plot([0, 1], [0, 1], **style.GUIDE)
     ax.vlines(means, low, high, color=style.SKY, linewidth=1.2)
     (points,) = ax.plot(means, share, "o-", color=style.BLUE, markersize=5, clip_on=False)
@@ -71,7 +74,18 @@ def calibration(result: Evaluation, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _plot_curves(result: Evaluation, ax: Axes | None, trace: _Tracer, area: str) -> Axes:
+def _merge_sparse(shares: np.ndarray, least: float) -> np.ndarray:
+    """Number runs of neighbouring bins, each of which holds a share of `least` or more."""
+    runs, held = np.zeros(len(shares), int), 0.0
+    for index, share in enumerate(shares):
+        held += share
+        if min(held, shares[index + 1 :].sum()) >= least:
+            runs[index + 1 :] += 1
+            held = 0
+    return runs
+
+
+def _plot_curves(result: Evaluation, ax: Axes | None, trace: _Tracer) -> Axes:
     classes, present = classes_of(result), np.unique(result.held_out.truth)
     if len(present) < 2:
         raise NotApplicable("The held-out samples are all of one class, so they cannot be ranked.")
@@ -92,12 +106,12 @@ def _plot_curves(result: Evaluation, ax: Axes | None, trace: _Tracer, area: str)
     ax = _unit_square(ax)
     entries: list[tuple[Artist, str]] = []
     for name, look in looks.items():
-        label = f"{style.shorten(name, 17)}, {area} {curves[name].area:.3f}"
+        label = f"{style.shorten(name, 18)} ({curves[name].area:.3f})"
         entries.append((_draw(ax, curves[name], look), label))
     faint = {"color": style.GREY, "linewidth": 0.5, "alpha": 0.4, "zorder": 1}
     if others := [_draw(ax, curve, faint) for name, curve in curves.items() if name not in looks]:
         entries.append((others[0], f"{len(others)} other classes"))
-    style.legend(ax, entries)
+    style.legend(ax, entries, columns=2)
     return ax
 
 
@@ -117,8 +131,9 @@ def _trace_roc(member: np.ndarray, scores: np.ndarray) -> _Curve:
 
 def _trace_precision(member: np.ndarray, scores: np.ndarray) -> _Curve:
     precision, recall, _ = precision_recall_curve(member, scores)
-    # As steps: a straight line between two points would overstate the precision between them.
-    x, y = recall.repeat(2)[1:-1], precision[:-1].repeat(2)
+    # One step per gain in recall: a sloping line would overstate the precision along it.
+    gains = np.flatnonzero(np.diff(recall))
+    x, y = np.column_stack([recall[gains], recall[gains + 1]]).ravel(), precision[gains].repeat(2)
     return _Curve(x, y, auc(x, y))
 
 

@@ -16,24 +16,18 @@ _MAX_BINS, _SAMPLES_PER_BIN = 8, 25
 
 def kernel_comparison(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Plot each candidate kernel's error in the inner folds, and how often it was chosen."""
-    tried = table_of(result, "kernels", _MODEL).dropna(subset="error")
-    if tried.empty:
-        raise NotApplicable("No kernels were compared.")
-    kernels = tried.groupby("kernel", as_index=False)[["loss", "error", "chosen"]].mean()
-    kernels = kernels.sort_values("loss")
+    kernels = table_of(result, "kernels", _MODEL).dropna(subset="error").sort_values("loss")
+    if len(kernels) < 2:
+        raise NotApplicable("No kernels were compared. That takes `kernel='auto'`.")
     ax = style.prepare(ax, height=0.7 + 0.42 * len(kernels))
-    colours = np.where(kernels["chosen"] > 0, style.BLUE, "#aab2bc")
-    bars = ax.barh(np.arange(len(kernels)) + 0.2, kernels["error"], 0.34, color=colours)
-    values = [style.error_text(result, error) for error in kernels["error"]]
-    if result.settings["n_folds"] > 1:
-        shares = [f", chosen in {x:.0%} of folds" if x else "" for x in kernels["chosen"]]
-    else:
-        shares = [", chosen" if x else "" for x in kernels["chosen"]]
-    labels = [value + share for value, share in zip(values, shares, strict=True)]
-    ax.bar_label(bars, labels, padding=3, fontsize="small")
-    for row, name in enumerate(kernels["kernel"]):  # above its bar, since a sum's name is long
-        ax.text(0, row - 0.07, style.shorten(name, 58), fontsize="small", **style.LITERAL)
-    style.name_rows(ax, [""] * len(kernels))
+    said = ", chosen in {:.0%} of folds" if result.settings["n_folds"] > 1 else ", chosen"
+    values = [
+        style.error_text(result, error) + (said.format(share) if share else "")
+        for error, share in zip(kernels["error"], kernels["chosen"], strict=True)
+    ]
+    names = [style.shorten(name, 64) for name in kernels["kernel"]]
+    colours = np.where(kernels["chosen"] > 0, style.BLUE, style.SILVER)
+    style.named_bars(ax, names, kernels["error"], values, colours)
     chosen = kernels["error"][kernels["chosen"] > 0]
     ax.set_xlim(0, max(1.2 * kernels["error"].max(), 2.2 * chosen.max()) or 0.1)
     style.error_axis(ax.xaxis, result, "Inner-fold {}")
@@ -43,7 +37,7 @@ def kernel_comparison(result: Evaluation, ax: Axes | None = None) -> Axes:
 def kernel_map(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Plot the training sequences on the first two principal components of the kernel."""
     points = table_of(result, "map", _MODEL)
-    ax = style.prepare(ax, height=4.2)
+    ax = style.prepare(ax, height=4)
     if result.classes is None:
         dots = ax.scatter("pc1", "pc2", c="truth", data=points, **style.dots(len(points)))
         dots.set_cmap("cividis")
@@ -64,7 +58,7 @@ def similarity(result: Evaluation, ax: Axes | None = None) -> Axes:
     members = [bins == number for number in np.unique(bins)]
     x = [np.median(values[among]) for among in members]
 
-    ax = style.prepare(ax, height=3.8)
+    ax = style.prepare(ax, height=4)
     entries: list[tuple[Artist, str]] = []
     for (name, held), look in zip(methods_of(result).items(), style.METHOD_LOOKS, strict=False):
         if result.classes is None:
@@ -79,6 +73,7 @@ def similarity(result: Evaluation, ax: Axes | None = None) -> Axes:
     style.legend(ax, entries, columns=2)
     ax.set(xlabel="Similarity to the nearest training sequence", ylabel="Held-out RMSE")
     ax.set_ylim(bottom=0)
+    ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
     if result.classes is not None:
         ax.set(ylabel="Held-out accuracy", ylim=(0, 1.015))
         style.percent(ax.yaxis)

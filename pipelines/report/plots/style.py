@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len
 
 from seqsvm.validation.result import Evaluation
@@ -23,7 +23,7 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK = PALETTE = (
     "#56b4e9",
     "#222222",
 )
-GREY, PALE = "#6b7480", "#d3d8de"
+GREY, SILVER, PALE, WASH = "#6b7480", "#aab2bc", "#d3d8de", "#e6eaee"
 DIVERGING = LinearSegmentedColormap.from_list(
     "diverging", ["#004a75", BLUE, "#8cc3e3", "white", "#f2b184", VERMILION, "#8a3b00"]
 )
@@ -91,6 +91,21 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.spines["left"].set_visible(False)
 
 
+def named_bars(
+    ax: Axes, names: Sequence[str], lengths: Any, values: Sequence[str], colours: Any
+) -> None:
+    """Draw thin bars from the top down, each with its value, and under a name that may be long."""
+    rows = [row + 0.18 for row in range(len(names))]
+    # The edge keeps a bar of no length in sight.
+    bars = ax.barh(
+        rows, lengths, 0.32, color=colours, edgecolor=colours, linewidth=1.5, clip_on=False
+    )
+    ax.bar_label(bars, values, padding=3, fontsize="small")
+    for row, name in enumerate(names):
+        ax.text(0, row - 0.1, name, fontsize="small", **LITERAL)
+    name_rows(ax, [""] * len(names))
+
+
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 1, **look: Any) -> None:
     """Add a key above the axes, where it hides no data."""
     key = ax.legend(
@@ -114,8 +129,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 1, **
 
 def percent(axis: Axis) -> None:
     """Write the shares on an axis as percentages."""
-    axis.set_major_formatter(PercentFormatter(1))
-    axis.get_major_locator().set_params(nbins=5, steps=[1, 2, 5, 10])  # type: ignore[call-arg]
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
 def error_axis(axis: Axis, result: Evaluation, label: str = "Held-out {}") -> None:
