@@ -1,7 +1,7 @@
 """Spectrum, mismatch and gapped k-mer kernels against their peers, on one core.
 
-The `gapped` section needs two packages beside the `bench` extra: `gkmsvm-lite`, and `fastsk`
-(install `pybind11 setuptools wheel`, then it with `--no-deps --no-build-isolation`).
+The `gapped` section needs `fastsk` beside the `bench` extra. Install `pybind11 setuptools wheel`,
+then it with `--no-deps --no-build-isolation`.
 """
 
 import os
@@ -68,9 +68,8 @@ def explicit_mismatch(k: int, X: list[str]) -> np.ndarray:
     for text in X:
         letters = sliding_window_view([AMINO_ACIDS.index(letter) for letter in text], k)
         words = letters @ places
-        changes = ((letters[..., None] + np.arange(1, 20)) % 20 - letters[..., None]) * places[
-            :, None
-        ]
+        others = (letters[..., None] + np.arange(1, 20)) % 20
+        changes = (others - letters[..., None]) * places[:, None]
         neighbours = np.append(words, words[:, None, None] + changes)
         rows.append(np.unique(neighbours, return_counts=True))
     columns, counts = map(np.concatenate, zip(*rows, strict=True))
@@ -85,7 +84,6 @@ def mismatch(data: Path) -> Iterator[Row]:
         for name, part in ("SCOP 1.53", X), ("100 domains", X[:100]):
             peers = {"sparse features and product": partial(explicit_mismatch, 5, part)}
             yield race(f"mismatch (5,1), {name}", partial(Mismatch(5, 1), part), peers, agree)
-        yield "mismatch (6,2), SCOP 1.53", duration(timed(partial(Mismatch(6, 2), X))[0])
 
 
 def gkmsvm_lite(length: int, k: int, X: list[str]) -> tuple[float, np.ndarray]:
@@ -93,11 +91,11 @@ def gkmsvm_lite(length: int, k: int, X: list[str]) -> tuple[float, np.ndarray]:
     from gkmsvm.gram import compute_gram
     from gkmsvm.kernels.direct import DirectGkmKernel
 
-    def gram() -> np.ndarray:
+    def gram(X: list[str]) -> np.ndarray:
         return compute_gram(DirectGkmKernel(length, k, include_rc=False), encode_batch(X)[0])
 
-    gram()
-    return timed(gram)
+    gram(X[:20])  # compiles
+    return timed(partial(gram, X))
 
 
 def fastsk(length: int, k: int, X: list[str]) -> tuple[float, np.ndarray]:
@@ -112,7 +110,7 @@ def fastsk(length: int, k: int, X: list[str]) -> tuple[float, np.ndarray]:
 
 def gapped(data: Path) -> Iterator[Row]:
     X = binding_sites(data)
-    cases = [(10, 6, [gkmsvm_lite, fastsk]), (11, 7, [gkmsvm_lite]), (13, 6, [])]
+    cases = [(10, 6, [gkmsvm_lite, fastsk]), (11, 7, [gkmsvm_lite])]
     # Importing gkmsvm changes Numba's threading, so the peers get a process of their own.
     with cores(1), ProcessPoolExecutor(1, get_context("spawn")) as process:
         for length, k, peers in cases:
@@ -131,7 +129,7 @@ def gapped(data: Path) -> Iterator[Row]:
 
 def scoring(data: Path) -> Iterator[Row]:
     X = proteins(data)
-    kernel, queries = Spectrum(3).fit(X), X * 5
+    kernel, queries = Spectrum(3).fit(X), X * 3
     counter = vectorizer(3).fit(X)
 
     def ours(support: list[str], coefficients: np.ndarray) -> np.ndarray:
