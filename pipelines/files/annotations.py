@@ -41,6 +41,8 @@ class SampleTable:
     def classes(self, column: str) -> pd.Series:
         """Return a column in which labels that differ only in form take their usual spelling."""
         labels = self.text(column)
+        if all(re.fullmatch(r"-?\d+\.0", label) for label in labels.dropna()):  # as pandas saves 1
+            labels = labels.map(lambda label: label[:-2], na_action="ignore").astype(object)
         counts, spellings = Counter(labels.dropna()), defaultdict(list)
         for label in sorted(counts, key=lambda t: (counts[t], t.isascii(), -len(t), t))[::-1]:
             word = "".join(normalize("NFKC", label).lower().split())

@@ -40,7 +40,7 @@ def scan(
     row_cells: np.ndarray,
 ) -> int:
     """Fill in each cell's value and kind, and each row's first byte and cell. Count the rows."""
-    at = cell = row = 0
+    at = cell = row = np.int64(0)  # a bare 0 would have each callee compiled twice
     while at < len(data):
         value, kind, end = _number(data, at, delimiter)
         if _byte(data, end) != delimiter and _byte(data, end) != _NEWLINE:
@@ -98,7 +98,7 @@ def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, i
     """Return the value, kind and end of the number at `start`. With none, it ends at `start`."""
     sign = _byte(data, start)
     first = start + ((sign == _MINUS) | (sign == _PLUS))
-    mantissa, at = _digits(data, first, 0)
+    mantissa, at = _digits(data, first, np.int64(0))
     n_whole, n_decimals, kind, mark = at - first, 0, WHOLE, _byte(data, at)
     if mark == _DOT or (mark == _COMMA and delimiter != _COMMA):
         mantissa, at = _digits(data, at + 1, mantissa)
@@ -112,7 +112,7 @@ def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, i
     if _byte(data, at) | _LOWER_CASE == _E:
         power_sign = _byte(data, at + 1)
         power_start = at + 1 + ((power_sign == _MINUS) | (power_sign == _PLUS))
-        power, end = _digits(data, power_start, 0)
+        power, end = _digits(data, power_start, np.int64(0))
         if 0 < end - power_start < 4:
             exponent, at = exponent + (-power if power_sign == _MINUS else power), end
             kind = COMMA if kind == GROUPED else kind

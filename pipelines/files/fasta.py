@@ -4,15 +4,19 @@ Blank lines, `;` and `#` comments, and spaces and position numbers among the res
 Case, alignment gaps and `*` are kept: the kernels know what to do with them.
 """
 
+import gc
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from string import ascii_letters
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from seqsvm.core.errors import FormatError, preview
-from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of, text_blocks
+from seqsvm.pipelines.files.text import FilePath, byte_blocks, line_blocks, name_of
 
 if TYPE_CHECKING:
     from Bio.SeqRecord import SeqRecord
@@ -41,25 +45,26 @@ def read_fasta(path: FilePath) -> "list[SeqRecord]":
     from Bio.SeqRecord import SeqRecord
 
     name = name_of(path)
-    blocks = list(text_blocks(byte_blocks(path), name))  # meet any limit before building records
-    records = [
-        SeqRecord(Seq(text), identifier, identifier, header)
-        for headers, texts in parse_fasta(blocks, name)
-        for identifier, header, text in zip(ids_of(headers), headers, texts, strict=True)
-    ]
-    if repeats := repeated(record.id for record in records):
+    blocks = list(line_blocks(byte_blocks(path), name))  # meet any limit before building records
+    with _collector_paused():
+        records = [
+            SeqRecord(Seq(text.encode()), identifier, identifier, header)
+            for headers, texts in parse_fasta(blocks, name)
+            for identifier, header, text in zip(ids_of(headers), headers, texts, strict=True)
+        ]
+    if repeats := repeated([record.id for record in records]):
         logger.warning(f"{name} has more than one record for {preview(repeats)}.")
     return records
 
 
-def parse_fasta(blocks: Iterable[str], name: str, *, text: bool = False) -> Iterator[Records]:
+def parse_fasta(blocks: Iterable[bytes], name: str, *, text: bool = False) -> Iterator[Records]:
     """Yield the records, a block at a time. With `text`, any character may be in a sequence."""
     found = False
     empty: list[str] = []
-    for block in whole_records(_from_first_header(blocks, name), "\n>", name):
+    for block in whole_records(_from_first_header(blocks, name), b"\n>", name):
         headers, texts = _split(block)
         if text or "".join(texts).encode().translate(None, _RESIDUES):
-            headers, texts = _split_untidy(block, name, text)
+            headers, texts = _split_untidy(block.decode(), name, text)
         if not all(texts):
             empty += ids_of(h for h, residues in zip(headers, texts, strict=True) if not residues)
             headers = [h for h, residues in zip(headers, texts, strict=True) if residues]
@@ -87,42 +92,57 @@ def ids_of(headers: Iterable[str]) -> list[str]:
     return [header.split(None, 1)[0] if header else "" for header in headers]
 
 
-def repeated(names: Iterable[str]) -> list[str]:
+def repeated(names: Collection[str]) -> list[str]:
     """Return the `names` that occur more than once."""
+    if len(set(names)) == len(names):
+        return []
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-def whole_records(blocks: Iterable[str], opening: str, name: str) -> Iterator[str]:
+def whole_records(blocks: Iterable[bytes], opening: bytes, name: str) -> Iterator[bytes]:
     """Cut blocks of lines anew, where a line feed and the rest of `opening` start a record."""
-    unfinished: list[str] = []
+    unfinished: list[bytes] = []
     for block in blocks:
         cut = block.rfind(opening) + 1
         if cut or (unfinished and block.startswith(opening[1:])):
-            yield "".join([*unfinished, block[:cut]])
+            yield b"".join([*unfinished, memoryview(block)[:cut]])
             unfinished.clear()
         unfinished.append(block[cut:])
         if sum(map(len, unfinished)) > MAX_RECORD:
+            title = unfinished[0][:40].partition(b"\n")[0].decode(errors="ignore")
             raise FormatError(
-                f"{name}: the record {unfinished[0][:30].split()[0]!r} is longer than the limit, "
-                f"{MAX_RECORD:,} characters."
+                f"{name}: the record {title!r} is longer than the limit, {MAX_RECORD:,} characters."
             )
     if unfinished:
-        yield "".join(unfinished)
+        yield b"".join(unfinished)
 
 
-def _from_first_header(blocks: Iterable[str], name: str) -> Iterator[str]:
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and searching them for any takes longer than building them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _from_first_header(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
     blocks, lines_before = iter(blocks), 0
     for block in blocks:
-        if first := re.search(r"^[^\S\n]*+([^\s;#].*)", block, re.MULTILINE):
-            if not first[1].startswith(">") or _PIR_HEADER.match(first[1]):
-                line = lines_before + block.count("\n", 0, first.start()) + 1
+        if first := re.search(rb"^[^\S\n]*+([^\s;#].*)", block, re.MULTILINE):
+            text = first[1].decode()
+            if not text.startswith(">") or _PIR_HEADER.match(text):
+                line = lines_before + block.count(b"\n", 0, first.start()) + 1
                 raise FormatError(
-                    f"{name}, line {line}: found {first[1][:30]!r} where a FASTA header, starting "
-                    f"with '>', is expected.{_diagnose(first[1])}"
+                    f"{name}, line {line}: found {text[:30]!r} where a FASTA header, starting "
+                    f"with '>', is expected.{_diagnose(text)}"
                 )
             yield block[first.start(1) :]
             yield from blocks
-        lines_before += block.count("\n")
+        lines_before += block.count(b"\n")
 
 
 def _diagnose(line: str) -> str:
@@ -135,15 +155,22 @@ def _diagnose(line: str) -> str:
     return ""
 
 
-def _split(block: str) -> Records:
-    records = [record.partition("\n") for record in block[1:].split("\n>")]
-    return [r[0].strip() for r in records], [r[2].replace("\n", "") for r in records]
+def _split(block: bytes) -> Records:
+    """Put a NUL at each end of each header, so that one split finds the headers and sequences."""
+    marked = bytearray(block)
+    data = np.frombuffer(marked, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+    is_header = data[starts] == ord(">")
+    data[starts[is_header]] = data[ends[is_header]] = 0
+    parts = marked.replace(b"\n", b"").decode().split("\0")
+    return list(map(str.strip, parts[1::2])), parts[2::2]
 
 
 def _split_untidy(block: str, name: str, text: bool) -> Records:
     block = _COMMENT.sub("", block)
     if text:
-        return _split(block)
+        return _split(block.encode())
     records = [r.partition("\n") for r in _JOINED_HEADER.sub("\\1\n>", block)[1:].split("\n>")]
     headers = [record[0].strip() for record in records]
     texts = ["".join(_POSITION.sub("", record[2]).split()) for record in records]

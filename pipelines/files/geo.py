@@ -25,17 +25,18 @@ logger = logging.getLogger("seqsvm")
 
 def read_series_matrix(grid: Grid) -> Expression:
     """Read lines of `!Sample_` fields, a cell per sample, and a table between two markers."""
-    rows = grid.filled_rows()
-    keys = [key.lower() for key in grid.texts(rows, [0])]
+    rows, marked = grid.filled_rows(), grid.rows_starting(b"!")
+    keys = [key.lower() for key in grid.texts(marked, [0])]
     begin, end = (_find(keys, f"!series_matrix_table_{edge}", grid) for edge in ("begin", "end"))
-    if end <= begin + 2:
+    table = rows[(marked[begin] < rows) & (rows < marked[end])]
+    if len(table) < 2:
         raise _empty_table(grid)
-    if rows[end] != rows[-1]:
-        raise grid.error(rows[end + 1], "the file goes on after the end of its table.")
-    sample_ids, table = grid.row(rows[begin + 1])[1:], rows[begin + 2 : end]
+    if marked[end] != rows[-1]:
+        raise grid.error(marked[end] + 1, "the file goes on after the end of its table.")
+    sample_ids, table = grid.row(table[0])[1:], table[1:]
     columns = np.arange(1, len(sample_ids) + 1)
     field_rows = {
-        row: key for row, key in zip(rows[:begin], keys, strict=False) if key.startswith("!sample_")
+        row: key for row, key in zip(marked, keys, strict=True) if key.startswith("!sample_")
     }
     grid.require_width(np.array([*field_rows, *table]), len(sample_ids) + 1)
     fields: list[Fields] = [[] for _ in sample_ids]

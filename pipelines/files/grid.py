@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import FormatError
 from seqsvm.pipelines.files import cells, workbook
-from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of, text_blocks
+from seqsvm.pipelines.files.text import FilePath, byte_blocks, line_blocks, name_of
 
 # "-" and "none" can be labels, so they are missing only where a number is expected.
 MISSING_TEXT = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "?"})
@@ -43,10 +43,10 @@ def read_content(path: FilePath) -> bytearray:
     name, blocks = name_of(path), byte_blocks(path)
     head = next(blocks)
     if head.startswith(workbook.SIGNATURES):
-        head = workbook.largest_sheet(b"".join([head, *blocks]), name).encode()
+        head = workbook.largest_sheet(b"".join([head, *blocks]), name)
     content = bytearray()
-    for block in text_blocks(chain([head], blocks), name):
-        content += block.encode()
+    for block in line_blocks(chain([head], blocks), name):
+        content += block
     return content
 
 
@@ -98,8 +98,10 @@ class Grid:
         return self._kinds[self._row_cells[row] : self._row_cells[row + 1]]
 
     def rows_starting(self, characters: bytes) -> np.ndarray:
-        """Return the rows whose first character is among `characters`."""
-        return np.flatnonzero(np.isin(self._data[self._row_bytes[:-1]], list(characters)))
+        """Return the rows whose first character, after any quote, is among `characters`."""
+        starts = self._row_bytes[:-1]
+        first = self._data[starts + (self._data[starts] == ord('"'))]
+        return np.flatnonzero(np.isin(first, list(characters)))
 
     def row(self, row: int) -> list[str]:
         """Return the text of a row's cells, up to the last that holds anything."""
@@ -111,8 +113,10 @@ class Grid:
     def texts(self, rows: ArrayLike, columns: Iterable[int]) -> list[str]:
         """Return the text in the ascending `columns` of `rows`, row after row, without quotes."""
         joined = self.raw(rows, columns).decode()
-        texts = list(map(str.strip, joined.split("\0")[:-1]))
-        return list(map(_unquote, texts)) if '"' in joined else texts
+        bare = f'"\0{joined}"'.replace('"\0"', "\0")[1:] if joined.startswith('"') else joined
+        if '"' not in bare:  # no cell was quoted, or all were
+            return list(map(str.strip, bare.split("\0")[:-1]))
+        return [_unquote(t) if '"' in t else t.strip() for t in joined.split("\0")[:-1]]
 
     def raw(self, rows: ArrayLike, columns: Iterable[int]) -> bytes:
         """Return the same cells as they are in the file, each followed by a NUL."""
@@ -130,11 +134,11 @@ class Grid:
         values, kinds = self._block(self._values, rows, columns), self.kinds(rows, columns)
         present = np.bitwise_or.reduce(kinds, axis=None)
         self._refuse_doubtful_marks(rows, columns, kinds, present)
-        commas = present & (cells.COMMA | cells.GROUPED)
+        european = bool(present & (cells.COMMA | cells.GROUPED)) or self._delimiter == ord(";")
         if present >= cells.ODD:
             for i in np.flatnonzero(kinds.max(axis=1) >= cells.ODD):
                 unread = kinds[i] >= cells.ODD
-                values[i, unread] = self._unusual_numbers(rows[i], columns[unread], bool(commas))
+                values[i, unread] = self._unusual_numbers(rows[i], columns[unread], european)
         return values
 
     def require_width(self, rows: np.ndarray, width: int, *, exactly: bool = True) -> None:
@@ -216,6 +220,7 @@ def _count(data: np.ndarray, byte: int, step: int = 2**18) -> int:
 
 
 def _unquote(text: str) -> str:
+    text = text.strip()
     quoted = len(text) > 1 and text[0] == text[-1] == '"'
     return text[1:-1].replace('""', '"').strip() if quoted else text
 

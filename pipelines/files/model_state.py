@@ -28,7 +28,7 @@ _CLASSES_BY_MODULE = {
     "kernels.kmers.gapped": ["GappedKmer"],
     "kernels.kmers.mismatch": ["Mismatch"],
     "kernels.kmers.spectrum": ["Spectrum"],
-    "kernels.repair": ["Repaired"],
+    "kernels.repair": ["GramRepair", "Repaired"],
     "kernels.sequences": ["Sequences"],
     "kernels.subsequence": ["Subsequence"],
     "kernels.vector": ["Linear", "Polynomial", "RBF", "Sigmoid"],

@@ -81,6 +81,13 @@ def write_tsv(file: IO[str], table: Any, header: bool = True, float_format: str 
     file.write("\n".join([*lines, ""]))
 
 
+def as_text(cell: str) -> str:
+    """Return a TSV cell that a spreadsheet shows as `cell`, and does not run as a formula."""
+    if _FORMULA.match(cell):
+        cell = "'" + cell
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'["\t\n\r]', cell) else cell
+
+
 def safe_file_name(label: object) -> str:
     """Return a file name that stays in its folder, and differs for different labels."""
     return re.sub(r"^\.", "%2E", quote(str(label), safe=" +,"))
@@ -91,15 +98,9 @@ def _cells(column: Any, float_format: str) -> list[str]:
     if set(map(type, values)) == {str} and not _NEEDS_CARE.search("\0".join(["", *values])):
         return values
     return [
-        float_format % value if isinstance(value, _FLOATS) else _as_text(str(value))
+        float_format % value if isinstance(value, _FLOATS) else as_text(str(value))
         for value in values
     ]
-
-
-def _as_text(cell: str) -> str:
-    if _FORMULA.match(cell):
-        cell = "'" + cell
-    return '"' + cell.replace('"', '""') + '"' if re.search(r'["\t\n\r]', cell) else cell
 
 
 def _identity(path: FilePath) -> object:

@@ -15,8 +15,8 @@ import numpy as np
 from seqsvm.core.errors import FormatError, preview
 from seqsvm.pipelines.files import cells
 from seqsvm.pipelines.files.grid import Grid
+from seqsvm.pipelines.files.layout import find_layout, is_heading, plain_name
 from seqsvm.pipelines.files.matrix import Expression, assemble
-from seqsvm.pipelines.files.tables import find_layout, plain_name
 
 _FRACTION = cells.POINT | cells.COMMA | cells.GROUPED
 _NUMBER = cells.WHOLE | _FRACTION
@@ -28,7 +28,8 @@ _PROBE_HEADING = re.compile(r"probe|gene|feature|idref|y?orf|symbol|transcript|h
 _ID_HEADING = re.compile(r"$|[a-z]*(id|name|ref)s?$|index|accession")
 _ABOUT_PROBES = re.compile(
     r"(gweight|gorder|gid|name|description|(gene)?symbol|entrez.*|gene(id|name)?|chr|chromosome"
-    r"|start|end|stop|strand|(gene)?length|position|mean|average|median|sd|total|log2?fc)$"
+    r"|start|end|stop|strand|(gene)?length|position|mean|average|median|sd|total|log2?fc"
+    r"|locuslink.*|(tax|spot|clone|hgnc|ncbi|ncbigene)(id)?|(percent)?gc(content)?)$"
 )
 _ABOUT_SAMPLES = re.compile(
     r"(eweight|eorder|aid|class|label|target|y|outcome|group|status|event|relapse|response|time"
@@ -134,12 +135,13 @@ def _is_data(grid: Grid, row: int) -> bool:
     """Whether a row is numbers after an id, and not numeric ids after a heading."""
     kinds = grid.row_kinds(row)[1:]
     first = plain_name(grid.texts([row], [0])[0])
+    following = grid.row_kinds(min(row + 1, len(grid.widths) - 1))
     if np.count_nonzero(kinds & _NUMBER) <= np.count_nonzero(kinds & cells.TEXT):
         return False
-    if first.isalpha() and (_PROBE_HEADING.match(first) or _SAMPLE_ID.match(first)):
+    above_fractions = (kinds == cells.WHOLE).all() and (following & _FRACTION).any()
+    if first.isalpha() and (above_fractions or is_heading(first) or _PROBE_HEADING.match(first)):
         return False
-    short_of_next = row + 1 < len(grid.widths) and grid.widths[row] + 1 == grid.widths[row + 1]
-    return not (_ID_HEADING.match(first) or short_of_next)
+    return not (_ID_HEADING.match(first) or grid.widths[row] + 1 == len(following))
 
 
 def _orient(
@@ -208,6 +210,7 @@ def _holds_values(
     present = np.bitwise_or.reduce(kinds, axis=1)
     text = present & cells.TEXT > 0
     text[text] = (kinds[text] == cells.TEXT).sum(1) > (kinds[text] & _NUMBER > 0).sum(1)
+    text |= (present == cells.EMPTY) & (not are_probes)  # a column for notes, and none written
     whole = present & _NUMBER == cells.WHOLE
     whole &= kinds.shape[1] >= 20 and (present & _FRACTION > 0).sum() > whole.sum()
     usual = _ABOUT_SAMPLES if are_probes else _ABOUT_PROBES

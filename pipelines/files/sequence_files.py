@@ -15,13 +15,13 @@ import numpy as np
 from seqsvm.core.errors import FormatError, preview
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.pipelines.files.fasta import Records, ids_of, parse_fasta, repeated, whole_records
-from seqsvm.pipelines.files.text import FilePath, byte_blocks, name_of, text_blocks
+from seqsvm.pipelines.files.text import FilePath, byte_blocks, line_blocks, name_of
 
 # Biopython's name for each format, how its first line reads, and what opens a record.
 _FLAT_FILES = {
-    "genbank": (r"LOCUS ", "\nLOCUS "),
-    "swiss": (r"ID   .* AA\.", "\nID   "),
-    "embl": (r"ID   ", "\nID   "),
+    "genbank": (rb"LOCUS ", b"\nLOCUS "),
+    "swiss": (rb"ID   .* AA\.", b"\nID   "),
+    "embl": (rb"ID   ", b"\nID   "),
 }
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _LONGEST_RUN = 2**19  # of hashes that is still merged with others, which takes a copy
@@ -86,12 +86,12 @@ def _refuse_repeats(repeats: list[str], name: str) -> None:
 
 
 def _parse(content: Iterable[bytes], name: str, cds: bool, text: bool) -> Iterator[Records]:
-    blocks = text_blocks(content, name)
-    head = next(blocks, "")
+    blocks = line_blocks(content, name)
+    head = next(blocks, b"")
     for kind, (first_line, opening) in _FLAT_FILES.items():
-        if re.match(rf"\s*{first_line}", head):
+        if re.match(rb"\s*" + first_line, head):
             records = whole_records(chain([head.lstrip()], blocks), opening, name)
-            return _parse_flat_file(records, kind, name, cds)
+            return _parse_flat_file(map(bytes.decode, records), kind, name, cds)
     if cds:
         raise FormatError(f"{name} is not GenBank or EMBL, so it has no CDS features to translate.")
     return parse_fasta(chain([head], blocks), name, text=text)

@@ -7,10 +7,10 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from xopen import xopen
 
 from seqsvm.core.errors import FormatError
@@ -22,7 +22,7 @@ MAX_SIZE = 4_000_000_000  # bytes of a file that is held whole, once decompresse
 MAX_EXPANSION = 100  # of a compressed file, once it has given `_FREE_SIZE` bytes
 _FREE_SIZE = 100_000_000
 _BLOCK = 2**20
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _INVISIBLE = {"\N{BYTE ORDER MARK}": "", "\N{ZERO WIDTH SPACE}": "", "\N{NO-BREAK SPACE}": " "}
 
 
@@ -60,19 +60,20 @@ def byte_blocks(
         raise FormatError(f"{name} is empty.")
 
 
-def text_blocks(blocks: Iterable[bytes], name: str) -> Iterator[str]:
-    """Yield the text in runs of whole lines, each line ending in a line feed."""
-    unfinished: list[str] = []
-    for text in _decode(blocks, name):
-        lines, newline, rest = text.rpartition("\n")
-        if newline:
-            yield "".join([*unfinished, lines, newline])
+def line_blocks(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Yield the text as UTF-8, in runs of whole lines that each end in a line feed."""
+    unfinished: list[bytes] = []
+    for block in _with_line_feeds(_as_utf8(blocks)):
+        if b"\0" in block:
+            raise FormatError(f"{name} holds binary data. If it is text, save it as UTF-8.")
+        if cut := block.rfind(b"\n") + 1:
+            yield b"".join([*unfinished, memoryview(block)[:cut]])
             unfinished.clear()
-        unfinished.append(rest)
+        unfinished.append(block[cut:])
         if sum(map(len, unfinished)) > MAX_LINE:
             raise FormatError(f"{name} has a line longer than the limit, {MAX_LINE:,} characters.")
     if any(unfinished):
-        yield "".join([*unfinished, "\n"])
+        yield b"".join([*unfinished, b"\n"])
 
 
 def _open(path: FilePath) -> AbstractContextManager[Any]:
@@ -109,26 +110,37 @@ class _CountingReader(io.RawIOBase):
         return count
 
 
-def _decode(blocks: Iterable[bytes], name: str) -> Iterator[str]:
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    encoding = "ascii"
+def _as_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    blocks = iter(blocks)
     for block in blocks:
-        if encoding == "ascii":  # which leaves the question open
-            # Sequences and numbers are no language, so take the first encoding that fits.
-            match = from_bytes(
-                block,
-                steps=1,
-                chunk_size=1,
-                threshold=100,
-                cp_isolation=_ENCODINGS,
-                preemptive_behaviour=False,
-            ).best()
-            encoding = match.encoding if match else "utf_8"
-            decoder = codecs.getincrementaldecoder(encoding)("replace")
-        text = newlines.decode(decoder.decode(block))
-        if "\0" in text:
-            raise FormatError(f"{name} holds binary data where text is expected.")
-        for invisible, plain in _INVISIBLE.items():
-            text = text.replace(invisible, plain)
-        yield unicodedata.normalize("NFC", text)
-    yield newlines.decode("", final=True)
+        if block.isascii() and b"\0" not in block:
+            yield block
+            continue
+        for text in codecs.iterdecode(chain([block], blocks), _encoding(block), "replace"):
+            for invisible, plain in _INVISIBLE.items():
+                text = text.replace(invisible, plain)
+            yield unicodedata.normalize("NFC", text).encode()
+
+
+def _encoding(block: bytes) -> str:
+    """Return the first encoding that fits, since sequences and numbers are no language to score."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(
+        block,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    return match.encoding if match else "utf_8"
+
+
+def _with_line_feeds(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    after_return = False
+    for block in blocks:
+        if after_return:
+            block = block.removeprefix(b"\n")
+        after_return = block.endswith(b"\r")
+        yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block

@@ -60,7 +60,14 @@ p1\tTP53\t1.5\tnull\t7157
 !dataset_table_end
 """
 GCT_2 = "#1.2\t\t\n2\t2\nName\tDescription\tGSM1\tGSM2\np1\tTP53\t1.5\t\n007\tna\t-3\t4\n"
-GCT_3 = "#1.3\n2\t2\t1\t1\nid\tsymbol\tGSM1\tGSM2\nage\tna\t50\t-666\np1\tTP53\t1.5\tNaN\n007\t\t-3\t4\n"
+GCT_3 = """\
+#1.3
+2\t2\t1\t1
+id\tsymbol\tGSM1\tGSM2
+age\tna\t50\t-666
+p1\tTP53\t1.5\tNaN
+007\t\t-3\t4
+"""
 RES = "Description\tAccession\tGSM1\t\tGSM2\t\n\n2\nTP53\tp1\t1.5\tP\t\tA\n\t007\t-3\tA\t4\tP\n"
 FORMATS = {
     "series matrix": SERIES_MATRIX,

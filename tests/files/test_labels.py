@@ -60,6 +60,20 @@ def test_labels_are_joined_by_id(sequences, table):
     assert (data.X.ids, data.X.texts) == (["NA", "007", "7"], ["AAA", "CCC", "DDD"])
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "exported:,today\nby:,me\n\nid,other,label\n7,1,x\nNA,2,y\n",
+        "From A, to B, v2\nid,other,label\n7,1,x\nNA,2,y\n",
+        ",id,label\n0,7,x\n1,NA,y\n",
+        "entry,label,\n7,x,see the notes\nNA,y,\n",
+        "entry,label\n\n7,x\n\nNA,y\n",
+    ],
+)
+def test_each_column_is_found_under_its_own_name(sequences, table):
+    assert sequences(table, target="label").y.to_dict() == {"NA": "y", "7": "x"}
+
+
 def test_bare_accessions_match_database_headers(sequences):
     ids = ["sp|P00750|TPA_HUMAN", "gi|27|emb|Z78533.1|C", "NP_000537.3", "tr|Q1|Q1_RAT"]
     ids += ["Q9Y6K1.4", "seq.1"]
@@ -88,6 +102,10 @@ def test_labels_that_differ_in_case_or_spaces(sequences, notes):
 )
 def test_of_two_equally_common_spellings_the_plainer_is_kept(sequences, plain, other):
     assert set(sequences(f"id,label\nNA,{other}\n7,{plain}\n007,#REF!\n").y) == {plain}
+
+
+def test_whole_numbers_that_were_saved_as_floats(sequences):
+    assert sequences("id,label\nNA,1.0\n007,\n7,-1.0\n").y.to_dict() == {"NA": "1", "7": "-1"}
 
 
 def test_a_pattern_on_the_header(sequences):
@@ -121,6 +139,7 @@ def test_classes_named_by_the_caller(write):
         ("id,y\nx,1\n", {}, "labels.tsv: none of its ids match.*'x'.*'NA'"),
         (TABLE + "7\t+\n", {}, "duplicate ids whose rows differ: '7'"),
         ("y,name\na,7\n", {}, "Move the column 'name' to the front"),
+        ("label,other,\n7,x,1\nNA,y,2\n", {}, "column 3 has no name"),
         ("id\n7\n", {}, "one column"),
         ("id,y\n7,a\nNA,b,c\n", {}, "line 3"),
         ("id,y,y\n7,a,b\n", {}, "2 columns named 'y'"),

@@ -34,6 +34,12 @@ SAVED_AS = {
     "spaces": CLEAN.replace("\t\t", "\tNA\t").replace("\t", "  "),
     "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "titles": "Study 1, final\n\n# made; by; hand\n" + CLEAN,
+    "a title as wide": "Study 1, by us, final\n" + CLEAN.replace("\t", ","),
+    "the same, no heading": "Study 1, by us, final\n\n" + CLEAN.replace("\t", ",")[5:],
+    "a row of patients": CLEAN.replace("probe\tA\tB", "clone\tA\tB\npatient\tx\ty"),
+    "groups above": "\tsick\tsick\n" + CLEAN,
+    "R's header, tabs at line ends": CLEAN.removeprefix("probe\t").replace("\n", "\t\n"),
+    "numeric annotations": beside("notes|||", "LocusLink|1|2|3", "GC %|0.5|0.4|0.3"),
     "padded title": "Study 1;;\n;;\n" + EUROPEAN,
     "empty rows": CLEAN.replace("\n", "\n\t\t\n\n"),
     "empty columns": "".join("\t" + line + "\t\t\n" for line in beside("|||").splitlines()),
@@ -88,6 +94,7 @@ def test_numbers_are_read_exactly_as_python_reads_them(write):
         ("probe;A\np;1.234\nq;567\n", "'1.234' may be for decimals or for thousands"),
         ("probe;A\np;1.234\nq;28.567\n", "'1.234' may be for decimals or for thousands"),
         ("probe\tA\np\t1,234.5\nq\t5.5\n", "'1,234.5'.*thousands separators"),
+        (CLEAN.replace("probe\tA\tB", "A\tB\t"), "line 1: column 3 has no name"),
         (CLEAN + "BRC", "the row 'BRC' has 1 cells.*cut short"),
         (CLEAN.replace("B", "A"), "duplicate sample ids: 'A'"),
         (CLEAN.replace("007", ""), "probe number 2 has values but no id"),
@@ -112,7 +119,7 @@ def test_doubtful_tables_are_refused(write, content, message):
     [
         (("7,597", "8,100"), [7.597, 8.1]),
         (("7.597", "12"), [7.597, 12]),
-        (("7\xa0597,5", "8,1"), [7597.5, 8.1]),
+        (("7\xa0597,5", "8 100"), [7597.5, 8100]),
     ],
 )
 def test_marks_that_leave_no_doubt(write, cells, values):
@@ -182,6 +189,25 @@ def test_silent_genes_and_whole_samples_at_the_edge_are_values(write, in_rows):
     pd.testing.assert_frame_equal(read_expression(path).values, frame)
 
 
+def test_numbered_samples_under_any_heading(write):
+    table = CLEAN.replace("probe\tA\tB", "miRNA\t101\t102")
+    assert read_expression(write(table)).values.index.tolist() == ["101", "102"]
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (CLEAN.replace("007", "2-Sep"), "'2-Sep'"),
+        (CLEAN.replace("007", "43710"), "'43710'"),
+        (beside("symbol|A1|1-Mar|1-Mar"), "'1-Mar'"),
+        (CLEAN.replace("NA", "43710"), None),  # beside the id 007, it is one number among others
+    ],
+)
+def test_genes_turned_into_dates_are_named(write, notes, content, named):
+    assert_array_equal(read_expression(write(content)).values, VALUES)
+    assert f"{named} look like gene names" in notes.text if named else "look like" not in notes.text
+
+
 def test_pcl(write):
     pcl = "YORF\tNAME\tGWEIGHT\tx\ty\nEWEIGHT\t\t\t1\t1\nY1\tRSC4 || a\t1\t0.5\t\n"
     pcl += "Y2\t || b\t1\t1\t2\n"
@@ -193,6 +219,8 @@ def test_pcl(write):
 def test_workbook_with_notes_numeric_ids_and_a_gene_turned_date(tmp_path, notes):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
+    hidden = book.create_sheet("old")
+    hidden.sheet_state, hidden["A1"], hidden["Z99"] = "hidden", 1, 2
     sheet = book.create_sheet("data")
     for row in [
         ["Title"],
