@@ -7,57 +7,35 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
-from sklearn.utils import check_array
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
+from sklearn.utils.extmath import row_norms
 
 from seqsvm.core.checks import check_integer, check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.core.parallel import run
 from seqsvm.kernels.base import Kernel, Scorer, SharedGram
 from seqsvm.kernels.tiles import Tiling
+from seqsvm.kernels.vector_dense import DenseTiles
+from seqsvm.kernels.vector_samples import as_vectors, dot_products, mean_vector, row_moments
+from seqsvm.kernels.vector_sparse import SparseTiles, sparse_pair_work
 from seqsvm.kernels.vector_tiles import (
+    CURVE_WORK,
     DECAY,
     IDENTITY,
     POWER,
     TANH,
+    TASK_WORK,
     Curve,
     Vectors,
     VectorTiles,
     apply_curve,
-    packs_well,
 )
-
-TASK_WORK = 2**25  # multiplications that are worth a thread's while
+from seqsvm.kernels.weighted_sums import Terms
 
 _PLAIN: Curve = (IDENTITY, 0.0, 0.0, 0)
-_FINISHING_WORK = 16  # what a curve costs, in features
 _SMALL_MODEL = 2**15  # multiplications per sample, below which float32 would save little
 _FLOAT32_WEIGHTS = 800  # the norm of coefficients that turns float32's rounding into 1e-4
-
-
-def as_vectors(X: Any) -> Vectors:
-    """Return finite samples x features as a C-contiguous float64 array, or a CSR array."""
-    ready = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
-    if ready and np.isfinite(X).all():
-        return np.ascontiguousarray(X)
-    first = X if sparse.issparse(X) or not np.iterable(X) else next(iter(X), None)
-    if getattr(X, "ndim", 1) == 1 and (isinstance(first, str) or hasattr(first, "translate")):
-        raise SeqsvmError(
-            "This kernel takes rows of numbers, but the samples are sequences. "
-            "Choose a sequence kernel, such as kernel=seqsvm.kernels.Spectrum()."
-        )
-    X = check_array(X, accept_sparse="csr", dtype=np.float64, order="C", input_name="X")
-    if sparse.issparse(X) and not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X
-
-
-def pair_work(X: Vectors) -> float:
-    """Return about how many packed multiplications one kernel value on `X` costs."""
-    if sparse.issparse(X) and not packs_well(X):
-        return 100 + 50 * (X.nnz / X.shape[0]) ** 2 / X.shape[1]
-    return X.shape[1] + _FINISHING_WORK
+_FLOAT32_REACH = 50  # the largest gamma |x|^2 at which a curve keeps that rounding small
+_ONE_TILE = 256  # vectors on a side
 
 
 class VectorKernel(Kernel):
@@ -99,11 +77,8 @@ class VectorKernel(Kernel):
         weight = np.linalg.norm(coefficients, axis=1).max() * np.abs(self.diagonal(support)).max()
         single = work > _SMALL_MODEL and weight < _FLOAT32_WEIGHTS
         tiles = self.tiles(support, np.float32 if single else np.float64)
-        rows, weights = tiles.rows(support), np.array(coefficients, float, order="C")
-        step = 64 * int(np.clip(4 * TASK_WORK / work / 64, 1 if tiles.packed else 4, 64))
-
-        def score_batch(X: Vectors) -> np.ndarray:
-            return tiles.sums(weights, rows, tiles.columns(X)).T[: X.shape[0]]
+        score_batch = tiles.scorer(support, Terms.of(coefficients))
+        step = 128 * min(max(1, int(TASK_WORK / work / 32)), 32)
 
         def score(X: Vectors) -> np.ndarray:
             self._check_width(X)
@@ -114,19 +89,26 @@ class VectorKernel(Kernel):
 
         return score
 
+    def share(self, X: Vectors, dtype: DTypeLike = np.float64) -> SharedGram:
+        return super().share(X, copy(self).fit(X).precision(X, dtype))
+
+    def precision(self, X: Vectors, dtype: DTypeLike) -> np.dtype:
+        """Return `dtype`, or float64 if float32 cannot tell the values on `X` apart."""
+        return np.dtype(dtype) if np.dtype(dtype) == np.float64 else self.tiles(X, dtype).dtype
+
     def tiles(self, Y: Vectors, dtype: DTypeLike) -> VectorTiles:
         """Return how to compute values against `Y`, in float32 if `dtype` and accuracy allow."""
         self._check_width(Y)
-        packed = packs_well(Y)
+        work = pair_work(Y)
+        dense = work == Y.shape[1] + CURVE_WORK
         # Distances ignore the origin, and far from it they would drown in rounding.
-        centred = self.radial and (packed or not sparse.issparse(Y))
-        origin = _mean(Y) if centred else np.zeros(Y.shape[1])
-        single = np.dtype(dtype) == np.float32 and packed and self._suits_float32(Y, origin)
-        precision = np.dtype(np.float32 if single else np.float64)
-        return VectorTiles(self.curve(), self.radial, origin, precision, packed)
+        origin = mean_vector(Y) if self.radial and dense else np.zeros(Y.shape[1])
+        single = np.dtype(dtype) == np.float32 and self._suits_float32(Y, origin)
+        shared = self.curve(), self.radial, np.dtype(np.float32 if single else np.float64), work
+        return DenseTiles(*shared, origin) if dense else SparseTiles(*shared)
 
     def curve(self) -> Curve:
-        """Return what the fitted kernel does to a dot product, or if `radial` a squared distance."""
+        """Return what the fitted kernel does to a dot product, or squared distance if `radial`."""
         return _PLAIN
 
     def _suits_float32(self, Y: Vectors, origin: np.ndarray) -> bool:
@@ -148,11 +130,11 @@ class Linear(VectorKernel):
         return True
 
     def scorer(self, support: Vectors, coefficients: np.ndarray) -> Scorer:
-        weights = safe_sparse_dot(coefficients, support).T
+        weights = weigh_features(coefficients, support)
 
         def score(X: Vectors) -> np.ndarray:
             self._check_width(X)
-            return X @ weights
+            return dot_products(X, weights)
 
         return score
 
@@ -176,7 +158,7 @@ class GammaKernel(VectorKernel):
             check_number("gamma", self.gamma, "[0, inf)")
             self.gamma_ = float(self.gamma)
         elif self.gamma == "scale":
-            self.gamma_ = _scaled_gamma(*_row_moments(X), X.shape[1])
+            self.gamma_ = _scaled_gamma(*row_moments(X), X.shape[1])
         elif self.gamma == "auto":
             self.gamma_ = 1 / X.shape[1]
         else:
@@ -207,8 +189,9 @@ class RBF(GammaKernel):
     def _suits_float32(self, Y: Vectors, origin: np.ndarray) -> bool:
         # The exponent is a difference of terms as large as gamma |y - origin|^2.
         norms = row_norms(Y, squared=True)
-        reach = np.max(norms - 2 * (Y @ origin)) + origin @ origin + 1e-12 * norms.max()
-        return 1e-20 < self.gamma_ < 1e20 and self.gamma_ * reach < 50
+        across = dot_products(Y, origin[None])[:, 0]
+        reach = np.max(norms - 2 * across) + np.square(origin).sum() + 1e-12 * norms.max()
+        return 1e-20 < self.gamma_ < 1e20 and self.gamma_ * reach < _FLOAT32_REACH
 
 
 class Polynomial(GammaKernel):
@@ -237,9 +220,11 @@ class Polynomial(GammaKernel):
 
     def _suits_float32(self, Y: Vectors, origin: np.ndarray) -> bool:
         # Around a far centre, what tells vectors apart is in the last digits of their products.
-        norms, centre = row_norms(Y, squared=True), _mean(Y)
-        moderate = 1e-20 < self.gamma_ < 1e20 and self.gamma_ * norms.max() < 50
-        return moderate and centre @ centre < 0.9 * norms.mean()
+        norms, centre = row_norms(Y, squared=True), mean_vector(Y)
+        reach = self.gamma_ * norms.max()
+        moderate = 1e-20 < self.gamma_ < 1e20 and reach < _FLOAT32_REACH
+        small = reach + abs(self.coef0) < 1e10 ** (1 / max(1, self.degree))
+        return moderate and small and np.square(centre).sum() < 0.9 * norms.mean()
 
 
 class Sigmoid(GammaKernel):
@@ -269,8 +254,9 @@ class SharedPairs(SharedGram):
 
     def __init__(self, kernel: GammaKernel, X: Vectors, dtype: DTypeLike) -> None:
         self._kernel = copy(kernel).fit(X)
-        self._means, self._variances = _row_moments(X)
-        self._pairs = _matrix(replace(self._kernel.tiles(X, dtype), curve=_PLAIN), X, None, dtype)
+        self._means, self._variances = row_moments(X)
+        tiles = replace(self._kernel.tiles(X, dtype), curve=_PLAIN)
+        self._pairs = _matrix(tiles, X, None, tiles.dtype)
         if kernel.radial:
             np.fill_diagonal(self._pairs, 0)
 
@@ -281,36 +267,37 @@ class SharedPairs(SharedGram):
         return kernel, apply_curve(kernel.curve(), self._pairs)
 
 
+def pair_work(X: Vectors) -> float:
+    """Return the multiplications that one kernel value on `X` costs, by the faster method."""
+    dense = X.shape[1] + CURVE_WORK
+    return min(dense, sparse_pair_work(X)) if sparse.issparse(X) and X.shape[0] else dense
+
+
+def weigh_features(coefficients: np.ndarray, support: Vectors) -> np.ndarray:
+    """Return coefficients @ support, rounded in the same way on any number of threads."""
+    if sparse.issparse(support):
+        return np.ascontiguousarray(coefficients @ support)
+    if len(coefficients) > 2:  # each machine has few of the support vectors
+        return sparse.csr_array(coefficients) @ support
+    return np.einsum("ms,sf->mf", coefficients, support, order="C")
+
+
 def _matrix(tiles: VectorTiles, X: Vectors, Y: Vectors | None, dtype: DTypeLike) -> np.ndarray:
     other = X if Y is None else Y
-    n, m, work = X.shape[0], other.shape[0], pair_work(other)
-    if n * m * work <= TASK_WORK or max(n, m) <= 256:
-        values = tiles.tile(tiles.rows(X), tiles.columns(other))[:n, :m]
-        if Y is None and not tiles.packed:
-            values = (values + values.T) / 2
-        return np.ascontiguousarray(values, dtype)
-    return Tiling(
-        lambda rows, columns: tiles.tile(tiles.rows(X[rows]), tiles.columns(other[columns])),
-        sizes=(np.zeros(n), np.zeros(m)),
-        speed=2**29,  # tiles of at least 512 x 512, which repay laying out their sides
-        height=512,
-        column_step=512,
-    ).matrix(dtype, symmetric=Y is None)
+    n, m = X.shape[0], other.shape[0]
+    if not n or not m:
+        return np.empty((n, m), dtype)
+    if n * m * tiles.pair_work <= TASK_WORK or max(n, m) <= _ONE_TILE:
+        return np.ascontiguousarray(tiles.tile(X, Y)[:, :m], dtype)
 
+    def compute(rows: slice, columns: slice) -> np.ndarray:
+        return tiles.tile(X[rows], None if Y is None and rows == columns else other[columns])
 
-def _mean(X: Vectors) -> np.ndarray:
-    return np.asarray(X.sum(axis=0)).ravel() / max(1, X.shape[0])
-
-
-def _row_moments(X: Vectors) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean and the variance of each row."""
-    means = np.asarray(X.sum(axis=1)).ravel() / X.shape[1]
-    variances = row_norms(X, squared=True) / X.shape[1] - means**2
-    if not sparse.issparse(X) and variances.sum() < 1e-4 * (means @ means):
-        variances = X.var(axis=1)  # slower, but nothing cancels
-    return means, variances
+    speed = 2**29  # gives tiles of at least 512 x 512, which repay laying out their sides
+    tiling = Tiling(compute, (np.zeros(n), np.zeros(m)), speed, height=512, column_step=512)
+    return tiling.matrix(dtype, symmetric=Y is None)
 
 
 def _scaled_gamma(means: np.ndarray, variances: np.ndarray, n_features: int) -> float:
-    variance = variances.mean() + means.var()
+    variance = (variances.sum() + np.square(means - means.sum() / len(means)).sum()) / len(means)
     return float(1 / (n_features * variance)) if variance > 0 else 1.0

@@ -73,7 +73,7 @@ class SVC(KernelClassifier, QuadraticMachine):
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         # With the first class as the positive one, the steps are LIBSVM's. Small fits then agree
         # with scikit-learn far within tol, and on the same local optimum of an indefinite kernel.
-        mirrored = task._replace(targets=-task.targets)
+        mirrored = Task(task.places, -task.targets, task.weights)
         try:
             found = super()._solve(gram, mirrored, None if start is None else -start)
         except UnboundedError:
@@ -83,7 +83,7 @@ class SVC(KernelClassifier, QuadraticMachine):
                 "The classes are not separable with this kernel, so there is no hard margin "
                 "(C=inf). Give a finite C."
             ) from None
-        return found.scaled(-1)
+        return found.scaled(-1.0)
 
 
 class NuSVC(KernelClassifier, QuadraticMachine):
@@ -155,4 +155,4 @@ class NuSVC(KernelClassifier, QuadraticMachine):
 def _box(signs: np.ndarray, costs: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
     """Return the bounds of y alpha, for 0 <= alpha <= costs."""
     far = signs * costs
-    return np.minimum(far, 0), np.maximum(far, 0)
+    return np.minimum(far, 0.0), np.maximum(far, 0.0)

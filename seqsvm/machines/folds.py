@@ -10,10 +10,10 @@ from scipy.linalg import lapack
 from sklearn.base import clone
 
 from seqsvm.core.config import thread_count
-from seqsvm.core.parallel import run
+from seqsvm.core.parallel import spread
 from seqsvm.core.progress import track
 from seqsvm.kernels.base import SharedGram
-from seqsvm.kernels.foreign import as_matrix, check_gram
+from seqsvm.kernels.precomputed import as_matrix, check_gram
 from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.quadratic import QuadraticMachine
 from seqsvm.solver.computed import fits_in_memory, worth_storing
@@ -22,6 +22,7 @@ from seqsvm.validation.runner import Fold, FoldRunner, Outcome, outcome_of
 
 _SAMPLES_PER_FOLD = 400  # up to which a whole matrix costs less than the rows that the folds need
 _WARM_SHARE = 0.9  # of the samples, from which a fold gains by starting at the machine of them all
+_LEAST_SPREAD = 50  # x tol: the standard deviation of scores that drowns the trace of a start
 _DOUBT = 5  # x tol: how far apart the scores of two converged machines may lie
 
 
@@ -50,9 +51,9 @@ class MachineRunner(FoldRunner):
             return self._refit_each(y, folds)
         fixed = self._kernel is None or self._shared.fixed
         nearly_all = all(len(train) >= _WARM_SHARE * self._n for train, _ in folds)
-        if not nearly_all or len(folds) < 5 or (self._iterative and not self._path_independent):
-            return run(lambda fold: self.run_fold(y, *fold), folds, label="Validating")
-        full = copy(self.model).fit_rows(self._matrix(self._rows), y, self._rows)
+        full = self._starting_machine(y) if nearly_all and len(folds) >= 5 else None
+        if full is None:
+            return spread(lambda fold: self.run_fold(y, *fold), folds, label="Validating")
         held_out = None
         if fixed and all(map(self._leaves_one_out, folds)):
             held_out = self._held_out_scores(full, y)
@@ -69,7 +70,7 @@ class MachineRunner(FoldRunner):
 
         if held_out is not None:  # little but Python is left, which threads would slow down
             return list(map(outcome, folds))
-        return run(outcome, folds, label="Validating")
+        return spread(outcome, folds, label="Validating")
 
     def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
         return _outcome(*self._fit_and_score(y, train, test, None))
@@ -89,6 +90,18 @@ class MachineRunner(FoldRunner):
         fixed = self._kernel is None or self._shared.fixed
         small = fits_in_memory(self._n, np.float64, copies=2)
         return fixed and small and _is_semidefinite(self._matrix(self._rows))
+
+    def _starting_machine(self, y: np.ndarray) -> KernelMachine | None:
+        """Return the machine of all samples, unless a fold that starts there would remember it.
+
+        It has seen the held-out labels, of which a trace of about `tol` stays in the scores.
+        """
+        if self._iterative and not self._path_independent:
+            return None
+        matrix = self._matrix(self._rows)
+        full = copy(self.model).fit_rows(matrix, y, self._rows)
+        spreads = full._row_scores(matrix, self._rows).std(axis=0)
+        return None if self._iterative and spreads.min() < _LEAST_SPREAD * self.model.tol else full
 
     def _shares(self, n_folds: int) -> bool:
         if self._kernel is None:
@@ -129,10 +142,11 @@ class MachineRunner(FoldRunner):
             return None
         matrix = self._matrix(self._rows)
         scores = full._row_scores(matrix, self._rows)
-        for column, task in zip(scores.T, full._tasks(y, np.ones(self._n)), strict=True):
-            left_out = full._leave_one_out(StoredRows(matrix, task.places), task)
-            if left_out is None:
-                return None
+        tasks = full._tasks(y, np.ones(self._n))
+        found = full._leave_each_out(StoredRows(matrix), tasks)
+        if found is None:
+            return None
+        for column, task, left_out in zip(scores.T, tasks, found, strict=True):
             column[task.places] = left_out
         scores[np.isnan(scores).any(axis=1)] = np.nan
         if hasattr(full, "classes_"):  # a class of one sample is missing from that sample's fold

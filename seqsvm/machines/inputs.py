@@ -1,27 +1,51 @@
-"""Checks of labels, targets and weights. Plain arrays skip scikit-learn's, which are slow."""
+"""Checks of labels, targets, weights and features. Plain input skips scikit-learn's slow ones."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
 
 from seqsvm.core.errors import SeqsvmError
 
 
 def check_labels(y: Any) -> np.ndarray:
     """Return class labels of any one type as a vector."""
-    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU":
-        return y
-    labels = column_or_1d(y, warn=True)
+    labels = _as_vector(y)
+    if labels is y and labels.dtype.kind == "U":
+        return labels
     if labels.dtype.kind in "OU":
         # NumPy would turn a NaN in a list of strings into the class "nan".
         given = np.asarray(y, object).ravel()
         if kinds := set(map(type, given)) - {str, np.str_}:
             return _from_objects(given, kinds)
-    elif labels.dtype.kind not in "biu":
-        check_classification_targets(check_array(labels, ensure_2d=False, input_name="y"))
+    elif labels.dtype.kind not in "biu" and not _are_whole(labels):
+        with _as_our_error():
+            check_classification_targets(check_array(labels, ensure_2d=False, input_name="y"))
     return labels
+
+
+def _as_vector(y: Any) -> np.ndarray:
+    with _as_our_error():
+        values = np.asarray(y)
+        return (
+            values if values.ndim == 1 and values.dtype.kind != "c" else column_or_1d(y, warn=True)
+        )
+
+
+def _are_whole(labels: np.ndarray) -> bool:
+    return labels.dtype.kind == "f" and np.isfinite(labels).all() and not (labels % 1).any()
+
+
+@contextmanager
+def _as_our_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise SeqsvmError(str(error)) from None
 
 
 def _from_objects(labels: np.ndarray, kinds: set[type]) -> np.ndarray:
@@ -37,9 +61,11 @@ def _from_objects(labels: np.ndarray, kinds: set[type]) -> np.ndarray:
 
 def check_numbers(y: Any) -> np.ndarray:
     """Return regression targets as a finite float64 vector."""
-    if type(y) is np.ndarray and y.ndim == 1 and y.dtype == np.float64 and np.isfinite(y).all():
-        return y
-    return check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=float, input_name="y")
+    values = _as_vector(y)
+    if values.dtype.kind in "fiub" and np.isfinite(values).all():
+        return values.astype(float, copy=False)
+    with _as_our_error():
+        return check_array(values, ensure_2d=False, dtype=float, input_name="y")
 
 
 def check_weights(sample_weight: Any, n: int) -> np.ndarray:
@@ -54,3 +80,26 @@ def check_weights(sample_weight: Any, n: int) -> np.ndarray:
     if not weights.any():
         raise SeqsvmError("Every sample weight is zero. At least one must be positive.")
     return np.full(n, weights)
+
+
+def note_features(model: Any, X: Any) -> None:
+    """Give `model` the column names of its training samples, if they have any."""
+    vars(model).pop("feature_names_in_", None)
+    if names := _names(X):
+        model.feature_names_in_ = np.array(names, object)
+
+
+def check_features(model: Any, X: Any, samples: Any) -> None:
+    """Refuse users' `X`, prepared as `samples`, if its columns are not those that `model` knows."""
+    if len(samples.shape) != 2:
+        return
+    known = getattr(model, "feature_names_in_", np.empty(0)).tolist()
+    if samples.shape[1] != getattr(model, "n_features_in_", None) or _names(X) != known:
+        with _as_our_error():
+            named = X if hasattr(X, "columns") else samples
+            validate_data(model, named, reset=False, skip_check_array=True)
+
+
+def _names(X: Any) -> list[str]:
+    names = np.asarray(X.columns, object).tolist() if hasattr(X, "columns") else []
+    return names if all(isinstance(name, str) for name in names) else []

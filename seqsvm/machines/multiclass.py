@@ -1,6 +1,6 @@
 """Classifiers made of two-class machines: against the rest, in pairs, or along a decision DAG."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
@@ -9,10 +9,18 @@ from sklearn.base import ClassifierMixin
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError, preview, unknown_name
+from seqsvm.kernels.base import Samples
+from seqsvm.kernels.precomputed import check_finite
+from seqsvm.kernels.vector import VectorKernel
+from seqsvm.kernels.weighted_sums import Terms
 from seqsvm.machines.base import KernelMachine, Task
+from seqsvm.machines.expansion import in_batches
 from seqsvm.machines.inputs import check_labels
+from seqsvm.machines.pairs import DecisionDag, votes
 
 SCHEMES = ("ovr", "ovo", "dag")
+_SIGNS = np.array([-1.0, 1.0])
+_VALUES_AT_ONCE = 2**22  # kernel values that a DAG holds
 
 ClassWeight = Mapping[Any, float] | str | None
 
@@ -41,12 +49,10 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return a score for each class, or for two classes one that favours the second."""
-        samples = self._new_samples(X)
-        if self._scheme != "dag":
-            return self._decide(self._scores(samples))
-        return self._descend(
-            samples.shape[0], lambda rows, machine: self._scores(samples[rows], machine)[:, 0]
-        )
+        if not hasattr(self, "classes_") or self._scheme != "dag":
+            return self._apply(self._decide, X)
+        step = max(1, _VALUES_AT_ONCE // max(1, len(self.support_)))
+        return in_batches(self._walk, self._new_samples(X), step)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the class of each sample."""
@@ -74,19 +80,25 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         present = np.bincount(codes, weights) > 0
         self.classes_, self.class_weight_ = classes[present], class_weights[present]
         if len(self.classes_) < 2:
+            which = (
+                "those with a positive sample_weight and class_weight"
+                if not weights.all()
+                else "they"
+            )
             raise SeqsvmError(
-                "A classifier needs two classes, but the samples with positive weight have "
+                f"A classifier needs samples of two classes, but {which} have "
                 + (f"one class only, {preview(self.classes_)}." if present.any() else "none.")
             )
         places, kept = weights.nonzero()[0], present.nonzero()[0]
 
         def task(places: np.ndarray, positive: int) -> Task:
-            return Task(places, np.where(codes[places] == positive, 1.0, -1.0), weights[places])
+            return Task(places, _SIGNS.take(codes[places] == positive), weights[places])
 
         if self._scheme in ("binary", "ovr"):
             return [task(places, code) for code in (kept[1:] if len(kept) == 2 else kept)]
-        members = {code: places[codes[places] == code] for code in kept}
-        return [task(np.append(members[a], members[b]), b) for a, b in combinations(kept, 2)]
+        members = {code: places[codes[places] == code] for code in kept.tolist()}
+        pairs = combinations(kept.tolist(), 2)
+        return [task(np.concatenate((members[a], members[b])), b) for a, b in pairs]
 
     def _class_weights(self, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
         given = self.class_weight
@@ -110,18 +122,20 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return support[codes.argsort(kind="stable")]
 
     def _decide(self, scores: np.ndarray) -> np.ndarray:
+        k = len(self.classes_)
         if self._scheme == "ovo":
-            later, earlier = self._sides()
-            return self._votes(scores) + _squash(scores @ (later - earlier))
+            return votes(scores, k, with_confidence=True)
         if self._scheme == "dag":
-            return self._descend(len(scores), lambda rows, machine: scores[rows, machine])
+            return DecisionDag.of_scores(k).merits(scores)
         return scores[:, 0] if self._scheme == "binary" else scores
 
     def _predict(self, scores: np.ndarray) -> np.ndarray:
         if self._scheme == "binary":
             return self.classes_[(scores[:, 0] > 0).astype(np.intp)]
-        # A tied vote goes to the first class, as in LIBSVM.
-        merits = self._votes(scores) if self._scheme == "ovo" else self._decide(scores)
+        if self._scheme == "ovo":  # a tied vote goes to the first class, as in LIBSVM
+            merits = votes(scores, len(self.classes_), with_confidence=False)
+        else:
+            merits = self._decide(scores)
         return self.classes_[merits.argmax(axis=1)]
 
     def _is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
@@ -130,32 +144,18 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         ranked = np.sort(scores)
         return bool((ranked[:, -1] - ranked[:, -2]).min() < 2 * doubt)
 
-    def _sides(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return which class each pair's machine is for, and against, as rows of indicators."""
-        identity = np.eye(len(self.classes_))
-        earlier, later = np.triu_indices(len(identity), 1)
-        return identity[later], identity[earlier]
+    def _dag(self) -> DecisionDag:
+        return DecisionDag(Terms.of(self.dual_coef_), self.intercept_, len(self.classes_))
 
-    def _votes(self, scores: np.ndarray) -> np.ndarray:
-        later, earlier = self._sides()
-        return (scores > 0) @ (later - earlier) + earlier.sum(axis=0)
-
-    def _descend(self, n: int, ask: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
-        """Walk the DAG, where the first class left meets the last. Score by rounds survived."""
-        k = len(self.classes_)
-        first, merits = np.zeros(n, np.intp), np.empty((n, k))
-        for depth in range(k - 1):
-            nodes = first.copy()
-            for a in np.unique(nodes).tolist():
-                b, rows = a + k - 1 - depth, (nodes == a).nonzero()[0]
-                scores = ask(rows, a * (2 * k - a - 1) // 2 + b - a - 1)
-                margin, later_wins = _squash(np.abs(scores)), scores > 0
-                merits[rows, np.where(later_wins, a, b)] = depth - margin
-                merits[rows, np.where(later_wins, b, a)] = depth + 1 + margin
-                first[rows] += later_wins
-        return merits
-
-
-def _squash(confidences: np.ndarray) -> np.ndarray:
-    """Map into (-1/3, 1/3), which orders ties and never outweighs a vote."""
-    return confidences / (3 * (np.abs(confidences) + 1))
+    def _walk(self, samples: Samples) -> np.ndarray:
+        dag, kernel, support = self._once(self._dag), self.kernel_, self.support_vectors_
+        if kernel is None:
+            check_finite(samples)
+            return dag.merits(samples.take(self.support_, axis=1))
+        if isinstance(kernel, VectorKernel) or kernel.explicit:  # quicker than choosing among them
+            return dag.merits(kernel.gram(samples, support))
+        return dag.merits_on_demand(
+            samples.shape[0],
+            lambda rows, columns: kernel.gram(samples[rows], support[columns]),
+            self.n_support_,
+        )

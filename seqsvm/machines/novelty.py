@@ -46,7 +46,7 @@ class OneClassSVM(OutlierMixin, QuadraticMachine):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return f(x), which is positive inside the region."""
-        return self._decide(self._scores(self._new_samples(X)))
+        return self._apply(self._decide, X)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the decision function without its intercept."""

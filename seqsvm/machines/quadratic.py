@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from seqsvm.core.checks import check_integer, check_number
+from seqsvm.kernels.base import Kernel
 from seqsvm.machines.base import KernelMachine, Task
 from seqsvm.solver.computed import fits_in_memory
 from seqsvm.solver.decomposition import solve
@@ -36,7 +37,8 @@ class QuadraticMachine(KernelMachine):
     def gram_dtype(self, n: int) -> type:
         # Rounding to float32 must stay far below tol, and large coefficients magnify it.
         loose = self.tol >= 1e-4 and getattr(self, "C", 1) <= 1000
-        return np.float32 if loose and n > 512 else np.float64
+        unknown_scale = callable(self.kernel) and not isinstance(self.kernel, Kernel)
+        return np.float32 if loose and n > 512 and not unknown_scale else np.float64
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

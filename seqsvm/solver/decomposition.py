@@ -1,25 +1,24 @@
 """The solver's outer loop: pick a working set, optimise its block, update every residual."""
 
+import math
+
 import numpy as np
 
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.core.parallel import stop_if_cancelled
 from seqsvm.solver.dual import Dual, Solution
-from seqsvm.solver.newton import is_free, optimise
-from seqsvm.solver.rows import GramRows
-from seqsvm.solver.smo import (
-    BETA,
-    RESIDUAL,
-    UP,
-    extremes,
-    mark_all,
-    multiplier,
-    new_state,
-)
+from seqsvm.solver.newton import optimise
+from seqsvm.solver.rows import GramRows, subtract_product
+from seqsvm.solver.state import BETA, RESIDUAL, gap_of, multiplier, objective_terms
+from seqsvm.solver.working_set import WorkingSet, changes_in, excerpt, merge
 
 _WHOLE = 512  # variables that are solved as one block
+_LARGEST_BLOCK = 4096
 _ROUND_WORK = 2**28  # steps x variables between two chances to interrupt
 _BLOCK_REDUCTION = 0.1  # of the gap, after which a fresh working set gains more
+_ROUNDING = 1e-13  # of the residuals: a gap that may not fall, whatever tol asks for
+_STALLS = 20  # rounds that fail to lower such a gap
 _NARROWEST_MARGIN = 1e-13  # squared, against the diagonal: below it only rounding separates
 
 
@@ -38,145 +37,131 @@ def solve(
 
     The solution says how far it got: `max_steps=-1` is a limit that only hopeless problems reach.
     """
-    problem = _Problem(gram, dual, start)
-    working = _WorkingSet(problem.size, gram.block_size)
-    limit = max_steps if max_steps >= 0 else max(30_000_000, 1000 * problem.size)
-    steps = 0
-    while (gap := problem.gap()) >= tol and steps < limit:
-        chosen = working.choose(problem.state)
-        goal = tol if len(chosen) == problem.size else max(tol / 2, _BLOCK_REDUCTION * gap)
-        taken = problem.improve(chosen, goal, min(limit - steps, _round_steps(len(chosen))))
+    n, state = len(dual.target), dual.feasible_state(start)
+    samples = np.arange(n) if dual.samples is None else dual.samples
+    kind = _Block if n <= min(_WHOLE, _largest_block()) else _Decomposition
+    problem = kind(gram, samples, dual.ridge, dual.epsilon)
+    if start is not None or any(dual.totals):
+        problem.start_from(state)
+    limit = max_steps if max_steps >= 0 else max(30_000_000, 1000 * n)
+    gap, least, steps, stalls = gap_of(state), np.inf, 0, 0
+    while gap >= tol and steps < limit and stalls < _STALLS:
+        stop_if_cancelled()
+        taken = problem.improve(state, tol, limit - steps)
         if not taken:
             break
-        steps += taken
-    return problem.solution(gap, steps)
+        if dual.upper[0] - dual.lower[0] == np.inf and state[BETA].any():
+            _stretch(state, dual, problem.largest_diagonal())
+        gap, least, steps = gap_of(state), min(gap, least), steps + taken
+        stalls += least <= gap < _ROUNDING * np.abs(state[RESIDUAL]).max()
+    return _solution(state, dual, gap, steps)
 
 
-def _round_steps(size: int) -> int:
-    return min(_ROUND_WORK // size, 2000 + 100 * size)
+def padded_system(gram: GramRows, samples: np.ndarray, ridge: np.ndarray | None) -> np.ndarray:
+    """Return the matrix Q of some variables, as `optimise` takes it."""
+    Q = gram.padded_block(samples)
+    if ridge is not None:
+        Q.ravel()[:: len(Q) + 1][: len(ridge)] += ridge
+    return Q
 
 
-class _Problem:
-    """A dual on a Gram matrix, and the current state of all its variables."""
-
-    def __init__(self, gram: GramRows, dual: Dual, start: np.ndarray | None) -> None:
-        self.gram, self.dual, self.size = gram, dual, len(dual.target)
-        self.state = dual.feasible_state(start)
-        self.beta, self.residual = self.state[BETA, : self.size], self.state[RESIDUAL, : self.size]
-        self.groups = range(len(dual.totals))
-        self.may_diverge = dual.upper.max() == np.inf
-        if start is not None or any(dual.totals):
-            self._account_for(np.arange(self.size), self.beta)
-
-    def gap(self) -> float:
-        return max(0.0, *(gain - cost for gain, cost in map(self._extremes, self.groups)))
-
-    def improve(self, chosen: np.ndarray, tol: float, max_steps: int) -> int:
-        """Optimise the `chosen` variables alone. Return the steps taken, or 0 if none moved."""
-        m = len(chosen)
-        local = new_state(m, len(self.groups))
-        local[:UP, :m] = self.state[:UP, chosen]
-        mark_all(local, self.dual.epsilon)
-        Q = self.gram.padded_block(self._samples(chosen))
-        if self.dual.ridge is not None:
-            Q[range(m), range(m)] += self.dual.ridge[chosen]
-        steps = optimise(Q, local, self.dual.epsilon, tol, max_steps)
-        changes = local[BETA, :m] - self.beta[chosen]
-        self.state[:, chosen] = local[:, :m]
-        self._account_for(chosen, changes, known=True)
-        if self.may_diverge and self.beta.any():
-            self._stretch(np.abs(Q.diagonal()).max())
-        return steps if changes.any() else 0
-
-    def solution(self, gap: float, steps: int) -> Solution:
-        dual, beta = self.dual, self.beta
-        linear, quadratic = self._terms()
-        if not np.isfinite(quadratic):
-            raise SeqsvmError("The kernel's values overflow. Scale the features, or lower gamma.")
-        multipliers = [multiplier(self.state, group) for group in self.groups]
-        return Solution(
-            coefficients=beta.copy() if dual.samples is None else np.bincount(dual.samples, beta),
-            intercept=sum(multipliers) / len(multipliers),
-            objective=linear - quadratic / 2,
-            squared_norm=quadratic if dual.ridge is None else quadratic - dual.ridge @ beta**2,
-            gap=gap,
-            steps=steps,
-            half_spread=(multipliers[-1] - multipliers[0]) / 2,
-        )
-
-    def _extremes(self, group: int) -> tuple[float, float]:
-        return extremes(self.state, group)
-
-    def _samples(self, variables: np.ndarray) -> np.ndarray:
-        return variables if self.dual.samples is None else self.dual.samples[variables]
-
-    def _terms(self) -> tuple[float, float]:
-        """Return t'b - epsilon |b|_1 and b'Qb."""
-        dual, beta = self.dual, self.beta
-        linear = dual.target @ beta - (dual.epsilon and dual.epsilon * np.abs(beta).sum())
-        return linear, beta @ (dual.target - self.residual)
-
-    def _account_for(self, variables: np.ndarray, changes: np.ndarray, known: bool = False) -> None:
-        """Update the residuals after `changes`. Those of the `variables` may be `known` already."""
-        moved = changes.nonzero()[0]
-        if not len(moved) or (known and len(variables) == self.size):
-            return
-        kept = self.residual[variables]
-        product = self.gram.product(self._samples(variables[moved]), changes[moved])
-        self.residual -= product if self.dual.samples is None else product[self.dual.samples]
-        if known:
-            self.residual[variables] = kept
-        elif self.dual.ridge is not None:
-            self.residual[variables] -= self.dual.ridge[variables] * changes
-
-    def _stretch(self, scale: float) -> None:
-        """Without a box, go to the best multiple of b, which soon shows if there is no best."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            linear, quadratic = self._terms()
-            unresolved = _NARROWEST_MARGIN * scale * np.abs(self.beta).sum() ** 2
-        if self.dual.ridge is not None:
-            if not 0 <= quadratic < np.inf:
-                raise UnboundedError(
-                    "A squared loss has no optimum with this kernel, which is indefinite. "
-                    "Lower C, use the default loss, or wrap the kernel in Repaired."
-                )
-        elif not unresolved < quadratic < np.inf:
-            raise UnboundedError("No function fits the samples without error. Give a finite C.")
-        elif linear > 2 * quadratic:
-            self.beta *= linear / quadratic
-            self.residual += (self.residual - self.dual.target) * (linear / quadratic - 1)
+def _largest_block() -> int:
+    return min(_LARGEST_BLOCK, max(32, math.isqrt(memory_budget() // 64)))
 
 
-class _WorkingSet:
-    """Chooses the worst violators on each side, and free variables of the last set."""
+class _Block:
+    """Variables whose whole matrix is at hand."""
 
-    def __init__(self, n: int, size: int) -> None:
-        self._n = n
-        self._largest = min(4096, max(32, int((memory_budget() / 64) ** 0.5)))
-        self._size = min(n if n <= _WHOLE else size, self._largest)
-        self._newest = np.empty(0, np.intp)
-        self._visits = 0
+    def __init__(
+        self, gram: GramRows, samples: np.ndarray, ridge: np.ndarray | None, epsilon: float
+    ) -> None:
+        self._Q, self._epsilon = padded_system(gram, samples, ridge), epsilon
 
-    def choose(self, state: np.ndarray) -> np.ndarray:
-        if self._size >= self._n:
-            return np.arange(self._n)
-        self._grow_if_slow(state)
-        taken = np.zeros(state.shape[1], bool)
-        kept = self._newest[is_free(state[:, self._newest])][: self._size // 2]
-        count = (self._size - len(kept)) // (len(state) - UP)
-        for row in range(UP, len(state)):
-            order = state[RESIDUAL] + state[row]
-            if (row - UP) % 2 == 0:
-                np.negative(order, out=order)
-            best = order.argpartition(count)[:count]
-            taken[best[order[best] < np.inf]] = True
-        taken[kept] = False
-        self._newest = taken.nonzero()[0]
-        taken[kept] = True
-        return taken.nonzero()[0]
+    def start_from(self, state: np.ndarray) -> None:
+        """Turn the target in `state` into the residual."""
+        subtract_product(self._Q, state[BETA], state[RESIDUAL])
 
-    def _grow_if_slow(self, state: np.ndarray) -> None:
-        """Double the set once it has been through the support vectors several times."""
-        self._visits += self._size
-        if self._visits > 8 * max(self._size, np.count_nonzero(state[BETA])):
-            self._size, self._visits = min(2 * self._size, self._largest, self._n), 0
+    def improve(self, state: np.ndarray, tol: float, max_steps: int) -> int:
+        """Work towards a gap of `tol` for a moment. Return the steps taken."""
+        size = len(self._Q)
+        allowed = min(max_steps, _ROUND_WORK // size, 2000 + 100 * size)
+        return optimise(self._Q, state, self._epsilon, tol, allowed)
+
+    def largest_diagonal(self) -> float:
+        return np.abs(self._Q.diagonal()).max()
+
+
+class _Decomposition:
+    """Variables that are optimised a working set at a time, with the methods of `_Block`."""
+
+    def __init__(
+        self, gram: GramRows, samples: np.ndarray, ridge: np.ndarray | None, epsilon: float
+    ) -> None:
+        self._gram, self._samples, self._ridge, self._epsilon = gram, samples, ridge, epsilon
+        largest = _largest_block()
+        self._working = WorkingSet(len(samples), min(gram.block_size, largest), largest)
+
+    def start_from(self, state: np.ndarray) -> None:
+        moved = state[BETA].nonzero()[0]
+        self._account_for(state, moved, state[BETA, moved])
+        if self._ridge is not None:
+            state[RESIDUAL, moved] -= self._ridge[moved] * state[BETA, moved]
+
+    def improve(self, state: np.ndarray, tol: float, max_steps: int) -> int:
+        chosen = self._working.choose(state)
+        if len(chosen) < len(self._samples):
+            tol = max(tol / 2, _BLOCK_REDUCTION * gap_of(state))
+        ridge = None if self._ridge is None else self._ridge[chosen]
+        self._block = _Block(self._gram, self._samples[chosen], ridge, self._epsilon)
+        part = excerpt(state, chosen)
+        steps = self._block.improve(part, tol, max_steps)
+        moved, changes = changes_in(part, state, chosen)
+        if len(chosen) < len(self._samples):
+            self._account_for(state, moved, changes)
+        merge(part, state, chosen)
+        return steps if len(moved) else 0
+
+    def largest_diagonal(self) -> float:
+        return self._block.largest_diagonal()
+
+    def _account_for(self, state: np.ndarray, moved: np.ndarray, changes: np.ndarray) -> None:
+        if len(moved):
+            n, product = len(self._samples), self._gram.product(self._samples[moved], changes)
+            state[RESIDUAL, :n] -= product if n == len(product) else product[self._samples]
+
+
+def _stretch(state: np.ndarray, dual: Dual, diagonal: float) -> None:
+    """Without a box, go to the best multiple of b, which soon shows if there is no best."""
+    linear, quadratic = objective_terms(state, dual.target, dual.epsilon)
+    with np.errstate(over="ignore", invalid="ignore"):
+        unresolved = _NARROWEST_MARGIN * diagonal * np.abs(state[BETA]).sum() ** 2
+    if dual.ridge is not None:
+        if not 0 <= quadratic < np.inf:
+            raise UnboundedError(
+                "A squared loss has no optimum with this kernel, which is indefinite. "
+                "Lower C, use the default loss, or wrap the kernel in Repaired."
+            )
+    elif not unresolved < quadratic < np.inf:
+        raise UnboundedError("No function fits the samples without error. Give a finite C.")
+    elif linear > 2 * quadratic:
+        residual = state[RESIDUAL, : len(dual.target)]
+        state[BETA] *= linear / quadratic
+        residual += (residual - dual.target) * (linear / quadratic - 1)
+
+
+def _solution(state: np.ndarray, dual: Dual, gap: float, steps: int) -> Solution:
+    linear, quadratic = objective_terms(state, dual.target, dual.epsilon)
+    if not math.isfinite(quadratic):
+        raise SeqsvmError("The kernel's values overflow. Scale the features, or lower gamma.")
+    beta = state[BETA, : len(dual.target)]
+    first = multiplier(state, 0)
+    last = first if dual.groups is None else multiplier(state, 1)
+    return Solution(
+        coefficients=beta.copy() if dual.samples is None else np.bincount(dual.samples, beta),
+        intercept=(first + last) / 2,
+        objective=linear - quadratic / 2,
+        squared_norm=quadratic if dual.ridge is None else quadratic - (dual.ridge * beta**2).sum(),
+        gap=gap,
+        steps=steps,
+        half_spread=(last - first) / 2,
+    )

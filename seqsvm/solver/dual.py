@@ -1,19 +1,13 @@
 """The one quadratic programme behind every support vector machine, and its solution."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from seqsvm.solver.smo import (
-    BETA,
-    GROUP,
-    LOWER,
-    RESIDUAL,
-    UPPER,
-    mark_all,
-    new_state,
-    restore_sum,
-)
+from seqsvm.core.jit import jit
+from seqsvm.solver.state import BETA, GROUP, LOWER, RESIDUAL, UPPER, mark, new_state, restore_sum
+
+_NO_GROUPS, _NO_START = np.empty(0, bool), np.empty(0)
 
 
 @dataclass
@@ -43,19 +37,13 @@ class Dual:
 
     def feasible_state(self, start: np.ndarray | None) -> np.ndarray:
         """Return a state near the samples' coefficients `start`, with `target` as its residual."""
-        n = len(self.target)
-        state = new_state(n, len(self.totals))
-        state[RESIDUAL, :n] = self.target
-        state[LOWER, :n], state[UPPER, :n] = self.lower, self.upper
-        if self.groups is not None:
-            state[GROUP, :n] = self.groups
-        if start is not None:
-            wanted = start if self.samples is None else start[self.samples]
-            state[BETA, :n] = np.minimum(np.maximum(wanted, self.lower), self.upper)
-        mark_all(state, self.epsilon)
-        for group, total in enumerate(self.totals):
-            restore_sum(state, group, total, self.epsilon)
-        return state
+        if start is None:
+            start = _NO_START
+        elif self.samples is not None:
+            start = start[self.samples]
+        groups = _NO_GROUPS if self.groups is None else self.groups
+        box, totals = (self.lower, self.upper), (self.totals[0], self.totals[-1])
+        return _feasible_state(self.target, *box, self.epsilon, totals, groups, start)
 
 
 @dataclass
@@ -84,9 +72,30 @@ class Solution:
 
     def scaled(self, factor: float) -> "Solution":
         """Return the machine whose f is `factor` times this one's."""
-        return replace(
-            self,
-            coefficients=factor * self.coefficients,
-            intercept=factor * self.intercept,
-            squared_norm=factor**2 * self.squared_norm,
-        )
+        machine = factor * self.coefficients, factor * self.intercept
+        norm = factor**2 * self.squared_norm
+        return Solution(*machine, self.objective, norm, self.gap, self.steps, self.half_spread)
+
+
+@jit
+def _feasible_state(
+    target: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    epsilon: float,
+    totals: tuple[float, float],
+    groups: np.ndarray,
+    start: np.ndarray,
+) -> np.ndarray:
+    n_groups = 2 if len(groups) else 1
+    state = new_state(len(target), n_groups)
+    for i in range(len(target)):
+        state[RESIDUAL, i], state[LOWER, i], state[UPPER, i] = target[i], lower[i], upper[i]
+        if len(groups):
+            state[GROUP, i] = groups[i]
+        if len(start):
+            state[BETA, i] = min(max(start[i], lower[i]), upper[i])
+        mark(state, i, epsilon)
+    for group in range(n_groups):
+        restore_sum(state, group, totals[group], epsilon)
+    return state

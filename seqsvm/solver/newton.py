@@ -9,7 +9,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from seqsvm.core.jit import inline, jit
-from seqsvm.solver.smo import BETA, DOWN, GROUP, RESIDUAL, UP, move, smo, stop_of
+from seqsvm.core.parallel import run
+from seqsvm.solver.smo import smo
+from seqsvm.solver.state import BETA, GROUP, RESIDUAL, UP, free_variables, move, stop_of
 
 _PATIENCE = 15  # steps per variable within which SMO ends on most problems
 _LARGEST_FACE = 2000  # free variables, whose inverse takes a fraction of a second
@@ -20,6 +22,10 @@ _LONGEST_STEP = 1e6  # in Newton steps, where nothing else ends a line
 
 def optimise(Q: np.ndarray, state: np.ndarray, epsilon: float, tol: float, max_steps: int) -> int:
     """Do what `smo` does, with a Newton descent whenever SMO has used as much time in vain."""
+
+    def descend(free: np.ndarray) -> bool:
+        return _descend_face(Q, state, free, epsilon)
+
     steps, burst = 0, _PATIENCE * len(Q)
     while True:
         allowed = min(burst, max_steps - steps)
@@ -27,16 +33,12 @@ def optimise(Q: np.ndarray, state: np.ndarray, epsilon: float, tol: float, max_s
         steps += taken
         if taken < allowed or steps == max_steps:
             return steps
-        free = is_free(state).nonzero()[0]
-        if 1 < len(free) <= _LARGEST_FACE and _descend_face(Q, state, free, epsilon):
+        free = free_variables(state)
+        # `run` holds BLAS to one thread, so that its rounding is always the same.
+        if 1 < len(free) <= _LARGEST_FACE and run(descend, [free])[0]:
             burst = 200 + len(Q) + len(free) ** 3 // (20 * len(Q))
         else:
             burst = max_steps
-
-
-def is_free(state: np.ndarray) -> np.ndarray:
-    """Return which variables may move both ways."""
-    return (state[UP::2] == state[DOWN::2]).any(axis=0)
 
 
 def _descend_face(Q: np.ndarray, state: np.ndarray, free: np.ndarray, epsilon: float) -> bool:

@@ -5,9 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from seqsvm.core.jit import jit
-from seqsvm.core.simd import aligned_empty
-from seqsvm.kernels.vector_tiles import read_only
-from seqsvm.solver.smo import PADDING
+from seqsvm.core.simd import VECTOR_BYTES
+from seqsvm.kernels.mapped import mapping_of, row_batches
+from seqsvm.kernels.weighted_sums import Terms, read_only
+from seqsvm.solver.state import PADDING
+
+_NARROW = 8  # a subset with fewer than one in so many columns is read value by value
 
 
 class GramRows(ABC):
@@ -20,7 +23,7 @@ class GramRows(ABC):
     block_size
         The working set that balances the cost of a block against that of a product.
     concurrent
-        Whether several machines gain by using it at once.
+        Whether several threads may use it at once.
     """
 
     size: int
@@ -38,6 +41,19 @@ class GramRows(ABC):
     def subset(self, samples: np.ndarray) -> "GramRows":
         """Return the matrix of some of the samples."""
         return _Subset(self, samples)
+
+    def for_machines(self, sizes: list[int]) -> "GramRows":
+        """Return this matrix in the best form for machines with so many samples each."""
+        return self
+
+    def trains_at_once(self, sizes: list[int]) -> bool:
+        """Return whether such machines may each have a thread."""
+        return self.concurrent
+
+    def scores(self, rows: np.ndarray, support: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """Return K[rows][:, support] @ coefficients.T."""
+        products = [self.product(support[own != 0], own[own != 0])[rows] for own in coefficients]
+        return np.column_stack(products)
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
         """Return a new float64 `block`, with zeros up to the width that `smo` takes."""
@@ -63,51 +79,62 @@ class _Subset(GramRows):
 class StoredRows(GramRows):
     """The samples `rows` of a matrix in memory or mapped from a file. It is never copied."""
 
+    block_size = 128
     concurrent = True
 
     def __init__(self, matrix: np.ndarray, rows: np.ndarray | None = None) -> None:
         self._matrix = read_only(matrix.T if matrix.strides[0] < matrix.strides[1] else matrix)
+        self._mapped = mapping_of(matrix) is not None
         self._rows = np.arange(len(matrix)) if rows is None else rows
         self.size = len(self._rows)
 
     def block(self, samples: np.ndarray) -> np.ndarray:
-        out = np.empty((len(samples), len(samples)))
-        _gather(self._matrix, self._rows[samples], out)
-        return out
+        return self._gather(samples, np.empty((len(samples), len(samples))))
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
-        width = len(samples) + -len(samples) % PADDING
-        out = aligned_empty(width**2, np.float64).reshape(width, width)
-        _gather(self._matrix, self._rows[samples], out)
-        return out
+        return self._gather(samples, _padded_square(len(samples)))
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return weighted_rows(self._matrix, self._rows[samples], weights)[self._rows]
+        narrow = _NARROW * self.size < len(self._matrix)
+        rows, out = self._rows[samples], np.zeros(self.size if narrow else len(self._matrix))
+        for batch in row_batches(self._matrix, len(rows)):
+            if narrow:
+                _add_columns(self._matrix, rows[batch], weights[batch], self._rows, out)
+            else:
+                add_rows(self._matrix, rows[batch], weights[batch], out)
+        return out if narrow else out[self._rows]
 
     def subset(self, samples: np.ndarray) -> GramRows:
-        return StoredRows(self._matrix, self._rows[samples])
+        part = object.__new__(StoredRows)  # three times as quick, for thousands of small machines
+        vars(part).update(vars(self), _rows=self._rows[samples], size=len(samples))
+        return part
+
+    def scores(self, rows: np.ndarray, support: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        return stored_scores(self._matrix, self._rows[rows], self._rows[support], coefficients)
+
+    def _gather(self, samples: np.ndarray, out: np.ndarray) -> np.ndarray:
+        rows = self._rows[samples]
+        if not self._mapped:
+            _gather(self._matrix, rows, rows, out)
+            return out
+        for batch in row_batches(self._matrix, len(rows)):
+            _gather(self._matrix, rows[batch], rows, out[batch])
+        return out
 
 
-def weighted_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return weights @ matrix[rows] in float64, without copying the rows."""
-    out = np.zeros(matrix.shape[1])
-    _add_rows(read_only(matrix), rows, weights, out)
-    return out
+def stored_scores(
+    matrix: np.ndarray, rows: np.ndarray, support: np.ndarray, coefficients: np.ndarray
+) -> np.ndarray:
+    """Return matrix[rows][:, support] @ coefficients.T."""
+    terms, scores = Terms.of(coefficients), np.empty((len(rows), len(coefficients)))
+    for batch in row_batches(matrix, len(rows)):
+        scores[batch] = terms.score(matrix, rows[batch], support)
+    return scores
 
 
 @jit
-def _gather(matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        filled = len(rows) if i < len(rows) else 0
-        source, target = matrix[rows[i] if filled else 0], out[i]
-        for j in range(filled):
-            target[j] = source[np.uint64(rows[j])]
-        for j in range(filled, len(out)):
-            target[j] = 0
-
-
-@jit
-def _add_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def add_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Add weights @ matrix[rows] to `out`, one row after another whatever the batch."""
     # Four rows at a time keep more of the memory's bandwidth busy than one does.
     whole = len(rows) - len(rows) % 4
     for k in range(0, whole, 4):
@@ -115,8 +142,48 @@ def _add_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np
         c, d = matrix[rows[k + 2]], matrix[rows[k + 3]]
         u, v, w, x = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
         for j in range(len(out)):
-            out[j] += (u * a[j] + v * b[j]) + (w * c[j] + x * d[j])
+            out[j] = out[j] + u * a[j] + v * b[j] + w * c[j] + x * d[j]
     for k in range(whole, len(rows)):
         a, u = matrix[rows[k]], weights[k]
         for j in range(len(out)):
             out[j] += u * a[j]
+
+
+@jit
+def subtract_product(Q: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Subtract weights @ Q from `out`, skipping the weights that are zero."""
+    for i in range(len(weights)):
+        row, weight = Q[i], weights[i]
+        for j in range(len(out) if weight else 0):
+            out[j] -= weight * row[j]
+
+
+@jit
+def _add_columns(
+    matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, columns: np.ndarray, out: np.ndarray
+) -> None:
+    for k in range(len(rows)):
+        row, weight = matrix[rows[k]], weights[k]
+        for j in range(len(out)):
+            out[j] += weight * row[np.uint64(columns[j])]
+
+
+@jit
+def _padded_square(size: int) -> np.ndarray:
+    """Return room for a block that starts on a vector's boundary, with zeros for padding."""
+    width = size + -size % PADDING
+    room = np.empty(width * width + PADDING)
+    first = -np.int64(room.ctypes.data) % VECTOR_BYTES // 8
+    square = room[first : first + width * width].reshape(width, width)
+    for i in range(width):
+        for j in range(size if i < size else 0, width):
+            square[i, j] = 0
+    return square
+
+
+@jit
+def _gather(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(rows)):
+        source, target = matrix[rows[i]], out[i]
+        for j in range(len(columns)):
+            target[j] = source[np.uint64(columns[j])]

@@ -1,14 +1,7 @@
 """Sequential minimal optimisation on a dense block, as branch-free vector passes.
 
-    minimise    1/2 b'Qb - t'b + epsilon |b|_1
-    subject to  lower <= b <= upper,  and a fixed sum of b in each group
-
-The residual r = t - Qb is kept up to date. Raising b_i gains r_i + up_i and lowering b_j costs
-r_j + down_j, where `up` and `down` hold the slope of the epsilon term, or an infinity that bars
-the move. The largest gain less the smallest cost in a group is the gap, zero at the optimum. Pairs
-are chosen by second-order information (Fan, Chen and Lin 2005).
-
-A problem's vectors are the rows of one array, `state`, whose width is a multiple of `PADDING`.
+Each step raises one variable of a `state` and lowers another. Pairs are chosen by second-order
+information (Fan, Chen and Lin 2005).
 """
 
 import numpy as np
@@ -21,59 +14,16 @@ from seqsvm.core.simd import (
     load,
     max_lane,
     maximum,
-    min_lane,
-    minimum,
     multiply_add,
     splat,
     store,
     where,
 )
+from seqsvm.solver.state import BETA, DOWN, RESIDUAL, UP, move, stop_of
 
-BETA, RESIDUAL, LOWER, UPPER, GROUP, UP, DOWN = range(7)  # a second group has its own UP and DOWN
-PADDING = 8
+from seqsvm.solver.state import LOWER, UPPER, mark_all, multiplier  # noqa  # isort: skip
 
 _FLATTEST = 1e-12  # stands in for a curvature that is zero or negative
-_SNAP = 1 - 1e-12  # a step this close to a bound reaches it
-
-
-def new_state(size: int, n_groups: int = 1) -> np.ndarray:
-    """Return the state of `size` variables, all held at zero."""
-    return np.zeros((UP + 2 * n_groups, size + -size % PADDING))
-
-
-@inline
-def mark(state: np.ndarray, i: int, epsilon: float) -> None:
-    """Record how variable `i` may move."""
-    beta, row = state[BETA, i], 2 * int(state[GROUP, i])
-    state[UP + row, i] = -np.inf if beta >= state[UPPER, i] else epsilon if beta < 0 else -epsilon
-    state[DOWN + row, i] = np.inf if beta <= state[LOWER, i] else -epsilon if beta > 0 else epsilon
-
-
-@jit
-def mark_all(state: np.ndarray, epsilon: float) -> None:
-    """Record how each variable may move."""
-    for row in range(UP, len(state), 2):
-        for i in range(state.shape[1]):
-            state[row, i], state[row + 1, i] = -np.inf, np.inf
-    for i in range(state.shape[1]):
-        mark(state, i, epsilon)
-
-
-@inline
-def stop_of(state: np.ndarray, i: int, direction: float, epsilon: float) -> float:
-    """Return the bound, or the kink at zero, that ends a move of variable `i`."""
-    if epsilon > 0 and state[BETA, i] * direction < 0:
-        return 0.0
-    return state[UPPER, i] if direction > 0 else state[LOWER, i]
-
-
-@inline
-def move(state: np.ndarray, i: int, change: float, epsilon: float) -> float:
-    """Add `change` to variable `i`, as far as its stop, and return what was added."""
-    old, stop = state[BETA, i], stop_of(state, i, change, epsilon)
-    state[BETA, i] = stop if abs(change) >= _SNAP * abs(stop - old) else old + change
-    mark(state, i, epsilon)
-    return state[BETA, i] - old
 
 
 @inline
@@ -122,7 +72,7 @@ def _pick_partner(
 
 @jit
 def smo(Q: np.ndarray, state: np.ndarray, epsilon: float, tol: float, max_steps: int) -> int:
-    """Improve a feasible, marked `state` until its gap is below `tol`, and return the steps taken.
+    """Improve a feasible `state` until its gap is below `tol`, and return the steps taken.
 
     `Q` is float64, square and as wide as `state`, with finite padding.
     """
@@ -145,49 +95,6 @@ def smo(Q: np.ndarray, state: np.ndarray, epsilon: float, tol: float, max_steps:
             step = min(step, stop_of(state, i, 1.0, epsilon) - state[BETA, i])
             step = min(step, state[BETA, j] - stop_of(state, j, -1.0, epsilon))
             rise, fall = move(state, i, step, epsilon), move(state, j, -step, epsilon)
-            steps, settled = steps + 1, 0
+            if rise or fall:  # or else the step is lost in rounding
+                steps, settled = steps + 1, 0
         group = n_groups - 1 - group
-
-
-@jit
-def extremes(state: np.ndarray, group: int) -> tuple[float, float]:
-    """Return the largest gain and the smallest cost in `group`."""
-    m = state.shape[1]
-    gain, cost = splat(state, -np.inf), splat(state, np.inf)
-    for k in range(0, m, lanes(state)):
-        residual = load(state, RESIDUAL * m + k)
-        gain = maximum(residual + load(state, (UP + 2 * group) * m + k), gain)
-        cost = minimum(residual + load(state, (DOWN + 2 * group) * m + k), cost)
-    return max_lane(gain), min_lane(cost)
-
-
-@jit
-def multiplier(state: np.ndarray, group: int) -> float:
-    """Return the multiplier of a group's sum: the mean over its free variables, as in LIBSVM."""
-    total = count = 0.0
-    for i in range(state.shape[1]):
-        if state[UP + 2 * group, i] == state[DOWN + 2 * group, i]:
-            total += state[RESIDUAL, i] + state[UP + 2 * group, i]
-            count += 1
-    if count:
-        return total / count
-    gain, cost = extremes(state, group)
-    return cost if gain == -np.inf else gain if cost == np.inf else (gain + cost) / 2
-
-
-@jit
-def restore_sum(state: np.ndarray, group: int, total: float, epsilon: float) -> None:
-    """Move as few variables as it takes, free ones first, for `group` to add up to `total`."""
-    missing, size = total, abs(total)
-    for i in range(state.shape[1]):
-        if state[GROUP, i] == group:
-            missing -= state[BETA, i]
-            size += abs(state[BETA, i])
-    for sweep in range(3):
-        for i in range(state.shape[1]):
-            if abs(missing) <= 1e-13 * size:
-                return
-            free = state[UP + 2 * group, i] == state[DOWN + 2 * group, i]
-            shrinks = state[BETA, i] * missing < 0
-            if state[GROUP, i] == group and (sweep == 2 or (shrinks if sweep else free)):
-                missing -= move(state, i, missing, epsilon)

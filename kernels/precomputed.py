@@ -1,0 +1,109 @@
+"""Checks of kernel values that come from users, which read a matrix once and never copy it."""
+
+from typing import Any
+
+import numpy as np
+
+from seqsvm.core.errors import SeqsvmError
+from seqsvm.core.jit import jit
+from seqsvm.core.parallel import run
+from seqsvm.core.simd import lanes, load, load_as, multiply_add, splat, store, sum_lanes
+from seqsvm.kernels.mapped import mapping_of, row_batches
+from seqsvm.kernels.vector_samples import checked_array
+from seqsvm.kernels.weighted_sums import read_only
+
+_READ_AT_ONCE = 2**21  # values
+_ASYMMETRY = 1e-4  # of a row's largest value: more than float32 arithmetic explains
+_PARTS = 8  # fixed, so that no verdict depends on the threads
+
+
+def as_matrix(K: Any) -> np.ndarray:
+    """Return precomputed values as a 2-D array, without copying or loading one that is mapped."""
+    if isinstance(K, np.ndarray) and K.ndim == 2 and K.size and K.dtype in (np.float32, np.float64):
+        return K if type(K) is np.ndarray else K.view(np.ndarray)
+    return checked_array(K)
+
+
+def check_finite(matrix: np.ndarray, first_row: int = 0) -> None:
+    """Refuse kernel values that hold NaN or infinity, and say where."""
+    if not np.isfinite(matrix).all():
+        i, j = np.argwhere(~np.isfinite(matrix))[0]
+        found = "NaN" if np.isnan(matrix[i, j]) else "infinity"
+        raise SeqsvmError(
+            f"The kernel matrix has {found} at [{first_row + i}, {j}]. All values must be finite."
+        )
+
+
+def check_gram(matrix: np.ndarray) -> None:
+    """Refuse a training matrix that is not square, finite and symmetric.
+
+    For a random v, K v and K' v differ most in a row that differs from its column (Freivalds).
+    """
+    n = len(matrix)
+    if matrix.shape != (n, n):
+        raise SeqsvmError(
+            f"A precomputed training matrix must be square, but this one is {n} x "
+            f"{matrix.shape[1]}. Give the kernel values between all pairs of training samples."
+        )
+    by_rows = matrix.T if matrix.strides[0] < matrix.strides[1] else matrix
+    differences = _row_sums_less_column_sums(by_rows)
+    i = np.abs(differences).argmax()  # the first NaN, if there is one
+    if not np.isfinite(differences[i]):
+        for batch in row_batches(matrix, n, _READ_AT_ONCE):
+            check_finite(matrix[batch], batch.start)
+    column = np.empty(n)
+    for batch in row_batches(by_rows, n):
+        column[batch] = by_rows[batch, i]
+    j = np.abs(by_rows[i] - column).argmax()
+    if abs(matrix[i, j] - matrix[j, i]) > _ASYMMETRY * np.abs(by_rows[i]).max():
+        raise SeqsvmError(
+            f"The kernel matrix is not symmetric: [{i}, {j}] is {matrix[i, j]:.6g} but [{j}, {i}] "
+            f"is {matrix[j, i]:.6g}. If both are meant, train on (K + K.T) / 2."
+        )
+
+
+def _row_sums_less_column_sums(matrix: np.ndarray) -> np.ndarray:
+    n = len(matrix)
+    probe = np.sin(np.arange(1, n + 1) ** 2.0)
+    probe += np.copysign(0.5, probe)
+
+    def read(part: np.ndarray, first: int) -> np.ndarray:
+        differences = np.zeros(n)
+        for batch in row_batches(part, len(part), _READ_AT_ONCE):
+            rows = read_only(np.ascontiguousarray(part[batch]))
+            _add_differences(rows, first + batch.start, probe, differences)
+        return differences
+
+    if matrix.size <= _PARTS * _READ_AT_ONCE or mapping_of(matrix) is not None:
+        return read(matrix, 0)
+    step = -(-n // _PARTS)
+    with np.errstate(invalid="ignore"):
+        return sum(run(lambda top: read(matrix[top : top + step], top), range(0, n, step)))
+
+
+@jit
+def _add_differences(rows: np.ndarray, first: int, probe: np.ndarray, out: np.ndarray) -> None:
+    # Four rows at a time keep the memory busy. Past the last, it repeats without weight.
+    height, n = rows.shape
+    whole, weights, totals = n - n % lanes(out), np.empty(4), np.empty(4)
+    for top in range(0, height, 4):
+        for k in range(4):
+            weights[k] = probe[first + top + k] if top + k < height else 0
+        p, q, r = min(top + 1, height - 1), min(top + 2, height - 1), min(top + 3, height - 1)
+        u, v, w, x = weights[0], weights[1], weights[2], weights[3]
+        sa = sb = sc = sd = splat(out, 0)
+        for j in range(0, whole, lanes(out)):
+            a, b = load_as(out, rows, top * n + j), load_as(out, rows, p * n + j)
+            c, d = load_as(out, rows, q * n + j), load_as(out, rows, r * n + j)
+            along = load(probe, j)
+            sa, sb = multiply_add(a, along, sa), multiply_add(b, along, sb)
+            sc, sd = multiply_add(c, along, sc), multiply_add(d, along, sd)
+            down = multiply_add(a, u, multiply_add(b, v, multiply_add(c, w, d * x)))
+            store(out, j, load(out, j) - down)
+        totals[0], totals[1] = sum_lanes(sa), sum_lanes(sb)
+        totals[2], totals[3] = sum_lanes(sc), sum_lanes(sd)
+        for k in range(min(4, height - top)):
+            for j in range(whole, n):
+                totals[k] += rows[top + k, j] * probe[j]
+                out[j] -= rows[top + k, j] * weights[k]
+            out[first + top + k] += totals[k]
