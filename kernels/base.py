@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import BaseEstimator, clone
 
+from seqsvm.kernels.weighted_sums import Terms
+
 Samples = Any  # what `Kernel.prepare` returns: it has `shape[0]`, and takes an array of indices
 Scorer = Callable[[Samples], np.ndarray]
 
@@ -68,11 +70,12 @@ class Kernel(BaseEstimator, ABC):
         A kernel with explicit features folds the sum into one weight per feature.
         """
         step = max(1, _SCORED_AT_ONCE // max(1, support.shape[0]))
+        terms = Terms.of(coefficients)
 
         def score(X: Samples) -> np.ndarray:
             n = X.shape[0]
             blocks = [X] if n <= step else (X[start : start + step] for start in range(0, n, step))
-            return np.vstack([self.gram(block, support) @ coefficients.T for block in blocks])
+            return np.vstack([terms.score(self.gram(block, support)) for block in blocks])
 
         return score
 
