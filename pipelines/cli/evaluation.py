@@ -72,7 +72,7 @@ class Validation:
             cv=int(self.cv) if self.cv and self.cv.isdecimal() else self.cv,
             groups=data.groups,
             random_state=model.random_state,
-            test=test and (test.X, test.y),
+            test=(test.X, test.y) if test else None,
             positive=labels.positive or data.positive,
             permutations=self.permutations,
         )
@@ -135,8 +135,9 @@ def check_apart(data: "Labelled", test: "Labelled", labels: Labels, same_files: 
             "or part the samples with --where and --test-where."
         )
     for name, groups in test.annotations.items():
-        grouped = data.groups is not None and str(name).lower() == str(labels.groups).lower()
-        if grouped and (shared := sorted(set(data.groups) & set(groups))):
+        if data.groups is None or str(name).lower() != str(labels.groups).lower():
+            continue
+        if shared := sorted(set(data.groups) & set(groups)):
             logger.warning(
                 f"The test set is not independent: it shares the {name} {preview(shared)} with "
                 "the training set."

@@ -1,8 +1,9 @@
 """`seqsvm explain`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
     from seqsvm.pipelines.sequences.explanation import Explanation
 
+_TOP, _TOP_PER_SEQUENCE = 10, 3
+
 
 def explain(
     model_file: ModelInput,
@@ -30,7 +33,7 @@ def explain(
         int | None,
         Option(
             metavar="N",
-            help="How many to list. By default 10, 3 per sequence, or a whole signature.",
+            help="By default 10, 3 per sequence, or a whole signature.",
         ),
     ] = None,
     residues: Annotated[
@@ -51,33 +54,40 @@ def explain(
     from seqsvm.pipelines.files.output import atomic_write, check_outputs, write_tsv
 
     check_outputs([output], [model_file, path, samples.clinical])
-    check_integer("--top", count := 10 if top is None else top)
+    check_integer("--top", _TOP if top is None else top)
     saved = Saved.open(model_file)
     model = saved.model
     if residues and (saved.of_expression or not path or not model.has_kmers):
         raise SeqsvmError("--residues needs a model with a k-mer kernel, and sequences to explain.")
     with atomic_write(output) as file:
-        if not path and saved.of_expression:
-            write_tsv(file, _signature(saved)[:top])
-        elif not path:
-            write_tsv(
-                file, model.top_kmers(count) if model.has_kmers else model.top_supports(count)
-            )
+        if not path:
+            write_tsv(file, _heaviest(saved, top))
         elif saved.of_expression:
-            X = samples.matrix(path, model)
             with blaming(path):
-                for number, table in enumerate(_by_probe(saved, X, count)):
-                    write_tsv(file, table, header=not number)
+                _write_joined(file, _by_probe(saved, samples.matrix(path, model), top or _TOP))
         else:
             with samples.batches(path, model) as batches, blaming(path):
-                each = (
-                    one for batch in batches for one in model.explain(batch.sequences, top or 3)
-                )
-                for number, one in enumerate(_facing(saved, one) for one in each):
-                    if residues:
-                        write_tsv(file, _by_residue(one), header=not number, float_format="%.9g")
-                    else:
+                each = (model.explain(b.sequences, top or _TOP_PER_SEQUENCE) for b in batches)
+                explanations = (_facing(saved, one) for one in chain.from_iterable(each))
+                if residues:
+                    _write_joined(file, map(_by_residue, explanations))
+                else:
+                    for one in explanations:
                         file.write(f"{one}\n\n")
+
+
+def _write_joined(file: IO[str], tables: Iterable[dict[str, Any]]) -> None:
+    from seqsvm.pipelines.files.output import write_tsv
+
+    for number, table in enumerate(tables):
+        write_tsv(file, table, header=not number, float_format="%.9g")
+
+
+def _heaviest(saved: Saved, top: int | None) -> "pd.DataFrame":
+    model = saved.model
+    if saved.of_expression:
+        return _signature(saved)[:top]
+    return (model.top_kmers if model.has_kmers else model.top_supports)(top or _TOP)
 
 
 def _signature(saved: Saved) -> "pd.DataFrame":

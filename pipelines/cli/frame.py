@@ -38,7 +38,9 @@ def add_commands(group: typer.Typer, *actions: Action) -> None:
 def flattened(action: Action) -> Action:
     """Replace each parameter that is a dataclass by its fields, which Typer takes as options."""
     parameters = signature(action).parameters
-    groups = {name: p.annotation for name, p in parameters.items() if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in parameters.items() if is_dataclass(p.annotation)
+    }
 
     @wraps(action)
     def gather(**values: Any) -> None:
@@ -85,6 +87,19 @@ def _help_and_examples(description: str) -> dict[str, Any]:
 
 
 class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Give `--test` all the files after it, lest `--test *.fasta` train on all but one."""
+        valued = {name for p in self.params if not getattr(p, "is_flag", True) for name in p.opts}
+        spelled: list[str] = []
+        has_files = False
+        for word in args:
+            if (word == "-" or word[:1] != "-") and valued.isdisjoint(spelled[-1:]):
+                if has_files and spelled[-2:-1] == ["--test"]:
+                    spelled.append("--test")
+                has_files = True
+            spelled.append(word)
+        return super().parse_args(ctx, spelled)
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [*(str(p.metavar) for p in self.params if isinstance(p, TyperArgument)), "[OPTIONS]"]
 

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("seqsvm")
 
-_FORMAT_OF_SUFFIX = {".npy": "npy", ".tsv": "tsv", ".txt": "tsv", ".libsvm": "libsvm"}
-_FORMAT_OF_SUFFIX |= {".svm": "libsvm", "": "npy"}
+Format = Literal["npy", "tsv", "libsvm"]
+
+_FORMAT_OF_SUFFIX: dict[str, Format] = {"": "npy", ".npy": "npy", ".tsv": "tsv", ".txt": "tsv"}
+_FORMAT_OF_SUFFIX |= {".libsvm": "libsvm", ".svm": "libsvm"}
 
 
 @dataclass(frozen=True)
-class Targets:
+class LineLabels:
     """The labels that start the lines of LIBSVM's format."""
 
     heading: ClassVar = "Labels, for --format libsvm"
@@ -40,7 +42,7 @@ class Targets:
         """Return the sequences; or, if there are labels, those that have one, and their labels."""
         from seqsvm.pipelines.files.sequence_files import read_sequences
 
-        if self == Targets():
+        if self == LineLabels():
             return read_sequences(path, cds=cds, text=text).sequences, None
         from seqsvm.pipelines.files.datasets import read_labelled_sequences
 
@@ -54,14 +56,14 @@ def kernel(
     output: Annotated[
         str, Option("--output", "-o", metavar="GRAM", help="The file, or - for standard output.")
     ],
-    targets: Targets,
+    targets: LineLabels,
     spec: Annotated[str, Option("--kernel", metavar="SPEC", help=KERNEL_HELP)] = "local-alignment",
     against: Annotated[
         str | None,
         Option(metavar="FASTA", help="Take the columns from this training set, which sets gamma."),
     ] = None,
     form: Annotated[
-        Literal["npy", "tsv", "libsvm"] | None,
+        Format | None,
         Option("--format", help="By default, as the output's name ends."),
     ] = None,
     cds: Cds = False,
@@ -82,7 +84,7 @@ def kernel(
 
     check_outputs([output], [fasta, against, targets.labels])
     form, chosen = form or _format_of(output), parse_kernel(spec)
-    if form != "libsvm" and targets != Targets():
+    if form != "libsvm" and targets != LineLabels():
         raise SeqsvmError(f"The {form} format holds no labels. Only --format libsvm takes them.")
     X, labels = targets.read(fasta, cds, takes_text(chosen))
     Y, known = targets.read(against, cds, takes_text(chosen)) if against else (X, labels)
@@ -98,7 +100,7 @@ def kernel(
         logger.info(f"Wrote {output}, {len(X):,} x {len(Y):,}.")
 
 
-def _format_of(output: str) -> str:
+def _format_of(output: str) -> Format:
     if output == "-":
         return "tsv"
     path = Path(output.lower())

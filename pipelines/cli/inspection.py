@@ -1,7 +1,7 @@
 """`seqsvm inspect`."""
 
 import json
-from textwrap import fill
+from textwrap import TextWrapper
 from typing import Annotated, Any
 
 from typer import Option
@@ -28,7 +28,10 @@ def inspect(
 
 
 def _facts(model: Any, about: dict[str, Any]) -> dict[str, Any]:
-    facts = {"model": type(model).__name__, "parameters": " ".join(repr(model).split())}
+    facts: dict[str, Any] = {
+        "model": type(model).__name__,
+        "parameters": " ".join(repr(model).split()),
+    }
     if hasattr(model, "classes_"):
         facts |= {"classes": model.classes_.tolist(), "positive": positive_of(model, about)}
     if not is_trained(model):
@@ -59,8 +62,8 @@ def _as_text(facts: dict[str, Any]) -> str:
         if value not in (None, []) and name not in repeats
     }
     width = max(map(len, rows))
-    layout = {"width": 100, "subsequent_indent": " " * (width + 2), "break_on_hyphens": False}
-    return "\n".join(fill(f"{name:{width}}  {text}", **layout) for name, text in rows.items())
+    layout = TextWrapper(100, subsequent_indent=" " * (width + 2), break_on_hyphens=False)
+    return "\n".join(layout.fill(f"{name:{width}}  {text}") for name, text in rows.items())
 
 
 def _in_words(value: Any) -> str:

@@ -190,7 +190,8 @@ def _classifier(
     from seqsvm.pipelines.microarray.classifier import ExpressionClassifier
 
     data.require_two_classes()
-    settings = asdict(preprocessing) | asdict(signature) | {"n_probes": _sizes(signature.n_probes)}
+    settings = asdict(preprocessing) | asdict(signature)
+    settings["n_probes"] = _sizes(signature.n_probes)
     if (kept := preprocessing.most_variable) > 1 and kept.is_integer():
         settings["most_variable"] = int(kept)
     covariates = None if data.covariates is None else data.covariates.columns.tolist()

@@ -2,26 +2,23 @@
 
 import logging
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from typer import Argument, Option
 
-from seqsvm.core.errors import SeqsvmError, preview
+from seqsvm.core.errors import SeqsvmError
 from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.evaluation import Results, Validation, check_apart
 from seqsvm.pipelines.cli.options import KERNEL_HELP, Cds, Labels, ModelOutput, Seed, takes_text
 from seqsvm.pipelines.cli.saved import train_into
+from seqsvm.pipelines.cli.targets import as_training_classes, class_and_path, is_quantity, paths_of
 from seqsvm.pipelines.cli.terminal import recorded_notes
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from seqsvm.pipelines.files.datasets import Labelled
 
 logger = logging.getLogger("seqsvm")
 
-_FEW_CLASSES = 10
 
 Files = Annotated[
     list[str],
@@ -72,7 +69,7 @@ class Machine:
 
         if regression and self.balanced:
             raise SeqsvmError("--balanced weighs classes, and regression has none.")
-        settings = {
+        settings: dict[str, Any] = {
             "kernel": self.kernel if self.kernel == "auto" else parse_kernel(self.kernel),
             "C": _number_or_word("-C", self.C, "auto", "auto"),
             "homology": _number_or_word("--homology", self.homology, "none", None),
@@ -89,15 +86,13 @@ class Machine:
         from seqsvm.pipelines.files.annotations import SampleTable
         from seqsvm.pipelines.files.datasets import read_labelled_sequences
 
-        names, text = (
-            [_class_and_path(file)[0] for file in files],
-            takes_text(self.estimator(False, 0)),
-        )
+        names = [class_and_path(file)[0] for file in files]
+        text = takes_text(self.estimator(False, 0))
         if any(names) and (labels.labels or labels.label_pattern):
             raise SeqsvmError("Label either by CLASS=FILE, or by --labels or --label-pattern.")
         labelling = labels.labelling(numeric=bool(self.regression))
-        data = read_labelled_sequences(_paths(files), labelling, names=names, cds=cds, text=text)
-        if self.regression is None and _is_quantity(data.y):
+        data = read_labelled_sequences(paths_of(files), labelling, names=names, cds=cds, text=text)
+        if self.regression is None and is_quantity(data.y):
             logger.info(f"The {data.y.name} is taken as a quantity, so this is regression.")
             table = SampleTable(data.y.to_frame(), data.source)
             return replace(data, y=table.numbers(str(data.y.name)))
@@ -128,10 +123,10 @@ def train(
     """
     from seqsvm.pipelines.files.output import check_outputs
 
-    inputs = [*_paths(files), labels.labels]
+    inputs = [*paths_of(files), labels.labels]
     check_outputs([output], inputs)
     data = machine.read(files, labels, cds)
-    with blaming(*_paths(files), ids=data.y.index):
+    with blaming(*paths_of(files), ids=data.y.index):
         train_into(output, machine.estimator_for(data, seed), data, labels.positive, inputs)
 
 
@@ -147,15 +142,15 @@ def evaluate(
     """Estimate a model's error on new sequences.
 
     Homologues stay in one fold, and the kernel and C are chosen anew in each. The default is 5
-    folds. Repeat --test for a file per class.
+    folds. --test may name a file per class.
 
     Examples:
       seqsvm sequences evaluate proteins.fasta --labels labels.tsv --report families.html
       seqsvm sequences evaluate proteins.fasta --labels labels.tsv --kernel spectrum:k=3 --json
-      seqsvm sequences evaluate yes=a.fasta no=b.fasta --test yes=c.fasta --test no=d.fasta
+      seqsvm sequences evaluate yes=a.fasta no=b.fasta --test yes=c.fasta no=d.fasta
     """
     tested = validation.test_files(files, labels)
-    inputs = [*_paths(files), labels.labels, *_paths(tested), validation.test_labels]
+    inputs = [*paths_of(files), labels.labels, *paths_of(tested), validation.test_labels]
     results.check(inputs)
     with recorded_notes() as notes:
         data, test = machine.read(files, labels, cds), None
@@ -163,25 +158,17 @@ def evaluate(
         if tested:
             alike = replace(machine, regression=_is_numeric(data))
             test = alike.read(tested, validation.test_labelling(labels), cds)
+            if not (labels.labels or labels.label_pattern or validation.test_labels):
+                test = replace(test, y=as_training_classes(test.y, data.y))
             check_apart(data, test, labels, same_files=tested == files)
     with (
-        blaming(*_paths(files), ids=data.y.index),
-        blaming(*_paths(tested), ids=test.y.index if test else ()),
+        blaming(*paths_of(files), ids=data.y.index),
+        blaming(*paths_of(tested), ids=test.y.index if test else ()),
     ):
         result = validation.run(model, labels, data, test)
     text = result.summary()
     result.notes += notes
     results.write(result, text, data.y.name, inputs)
-
-
-def _class_and_path(argument: str) -> tuple[str | None, str]:
-    name, _, path = argument.partition("=")
-    is_named = name and path and "/" not in name and not Path(argument).exists()
-    return (name, path) if is_named else (None, argument)
-
-
-def _paths(files: list[str]) -> list[str]:
-    return [_class_and_path(file)[1] for file in files]
 
 
 def _number_or_word(option: str, text: str, word: str, meaning: Any) -> Any:
@@ -193,20 +180,3 @@ def _number_or_word(option: str, text: str, word: str, meaning: Any) -> Any:
 
 def _is_numeric(data: "Labelled") -> bool:
     return data.y.dtype.kind == "f"
-
-
-def _is_quantity(labels: "pd.Series") -> bool:
-    """Whether labels are measurements, and not classes that happen to be named by numbers."""
-    counts = labels.value_counts()
-    numbers = counts.index[counts.index.str.fullmatch(r"[-+\d.,eE]*\d")]
-    if len(counts) <= 2 or 2 * len(numbers) <= len(counts):
-        return False
-    fractional = numbers.str.contains(r"[.,]\d*[1-9]|[eE]-").any()
-    if counts.median() <= 2 and (fractional or len(counts) > _FEW_CLASSES):
-        return True
-    if len(numbers) == len(counts) and (fractional or len(counts) > _FEW_CLASSES):
-        raise SeqsvmError(
-            f"The {labels.name} ({preview(counts.index)}) may be a quantity or {len(counts)} "
-            "classes. Give --regression or --classification."
-        )
-    return False

@@ -55,11 +55,12 @@ def test_evaluate_gives_what_python_gives(run, proteins):
         assert printed[name] == getattr(expected, name)
 
 
-def test_a_test_set_by_files_or_by_a_column(run, proteins):
+def test_a_test_set_by_files_or_by_a_column(run, refused, proteins):
     for part, rows in proteins.groupby("part"):
         write_classes(rows, part)
-    files = "a=trainacidic.fasta b=trainbasic.fasta --test a=testacidic.fasta"
-    by_file = run(*EVALUATE, *files.split(), "--test", "b=testbasic.fasta", "--json")
+    files = "trainacidic.fasta b=trainbasic.fasta --test b=testbasic.fasta testacidic.fasta"
+    by_file = run(*EVALUATE, *files.split(), "--json")
+    assert "--test CLASS=FILE" in refused(*EVALUATE, *files.replace("b=test", "test").split())
     by_column = run(
         *EVALUATE, *TABLE, "--where", "part=train", "--test-where", "part=test", "--json"
     )
