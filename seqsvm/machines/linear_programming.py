@@ -4,6 +4,8 @@ Mangasarian (2000); Smola, Schoelkopf and Raetsch (1999). The kernel only suppli
 so it need not be semi-definite.
 """
 
+from typing import Any
+
 import numpy as np
 
 from seqsvm.core.checks import check_number
@@ -16,6 +18,7 @@ from seqsvm.solver.dual import Solution
 from seqsvm.solver.rows import GramRows
 
 _FEWEST_ADDED = 32  # constraints per round
+_NEAR = 0.1  # to binding: such a constraint may well be violated in the next round
 
 
 class _LinearProgramming(KernelMachine):
@@ -36,40 +39,61 @@ class _LinearProgramming(KernelMachine):
         the coefficients and the intercept. Few constraints bind, so they are added as they are
         violated, and HiGHS never sees the whole matrix.
         """
-        from scipy.optimize import linprog
-
-        bounds = np.column_stack([np.zeros(len(samples)), self.C * task.weights[samples]])
+        costs = self.C * task.weights[samples]
+        # HiGHS's tolerances are absolute, so v is counted in a unit that brings K u near to 1.
+        unit = min(costs.mean(), 1 / _magnitude(gram))
         basis, sides, rows = np.empty(0, np.intp), np.empty(0), np.empty((0, len(samples)))
         steps, ceiling = 0, np.inf
         while True:
-            programme = -gains, rows, np.ones(len(rows)), [signs], [0], bounds
-            found = interruptible(linprog, *programme, options={"presolve": False})
-            if not found.success:
-                raise SeqsvmError(f"HiGHS failed: {found.message} Scale the features, or lower C.")
-            steps, multipliers = steps + found.nit, -found.ineqlin.marginals
-            used = found.x.nonzero()[0]
-            pulls = gram.product(samples[used], (signs * found.x)[used])
+            found = _maximise(gains, rows, signs, costs / unit)
+            steps, used = steps + found.nit, found.x.nonzero()[0]
+            pulls = _finite(gram.product(samples[used], unit * (signs * found.x)[used]))
             excess = np.abs(pulls) - 1
-            excess[basis[sides * pulls[basis] > 0]] = 0  # HiGHS has met those to its own tolerance
+            excess[basis[sides * pulls[basis] > 0]] = -1  # HiGHS has met those to its own tolerance
             if excess.max() < self.tol:
                 break
             if -found.fun < ceiling * (1 - 1e-6):  # dropping only after progress cannot cycle
-                kept, ceiling = found.ineqlin.residual < 0.1, -found.fun
+                kept, ceiling = found.ineqlin.residual < _NEAR, -found.fun
                 basis, sides, rows = basis[kept], sides[kept], rows[kept]
             worst = np.argsort(-excess)[: max(_FEWEST_ADDED, len(basis))]
-            worst = worst[excess[worst] >= self.tol]
-            added = [
-                gram.product(worst[[k]], np.sign(pulls[worst[[k]]])) for k in range(len(worst))
-            ]
+            worst = worst[excess[worst] > -_NEAR]
+            added = [gram.product(one, unit * np.sign(pulls[one])) for one in worst[:, None]]
             basis, sides = np.append(basis, worst), np.append(sides, np.sign(pulls[worst]))
-            rows = np.vstack([rows, np.array(added)[:, samples] * signs])
+            rows = np.vstack([rows, _finite(np.array(added))[:, samples] * signs])
         return Solution(
-            coefficients=np.bincount(basis, sides * multipliers, gram.size),
+            coefficients=np.bincount(basis, -unit * sides * found.ineqlin.marginals, gram.size),
             intercept=-found.eqlin.marginals[0],
-            objective=-found.fun,
+            objective=-unit * found.fun,
             gap=max(0, excess.max()),
             steps=max(1, steps),
         )
+
+
+def _maximise(gains: np.ndarray, rows: np.ndarray, signs: np.ndarray, ceilings: np.ndarray) -> Any:
+    """Maximise gains'v over 0 <= v <= ceilings, with signs'v = 0 and rows v <= 1."""
+    from scipy.optimize import linprog
+
+    bounds = np.column_stack([np.zeros(len(ceilings)), ceilings])
+    programme = -gains, rows, np.ones(len(rows)), [signs], [0], bounds
+    found = interruptible(linprog, *programme, options={"presolve": False})
+    if not found.success:
+        raise SeqsvmError(
+            "The linear programme is too ill-conditioned to solve. Scale the features, or lower C. "
+            f"HiGHS says: {found.message}"
+        )
+    return found
+
+
+def _magnitude(gram: GramRows) -> float:
+    """Return the size of the kernel's values, as a few samples show it."""
+    some = np.arange(0, gram.size, 1 + gram.size // _FEWEST_ADDED)
+    return float(np.abs(_finite(gram.block(some))).max()) or 1.0
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise SeqsvmError("The kernel's values overflow. Scale the features, or lower gamma.")
+    return values
 
 
 class LPSVC(_LinearProgramming, KernelClassifier):

@@ -10,7 +10,7 @@ from seqsvm.core.parallel import interruptible, run, stop_if_cancelled
 from seqsvm.solver.computed import fits_in_memory
 from seqsvm.solver.rows import GramRows
 
-_PANEL = 256  # columns that are factored in one step
+_PANEL = 128  # columns that are factored in one step
 _TASK_ROWS = 1024
 
 

@@ -25,7 +25,8 @@ class VirtualSVC(SVC):
     """An `SVC` that is trained again on its support vectors and changed copies of them.
 
     Schoelkopf, Burges and Vapnik (1996). As in DeCoste and Schoelkopf (2002), each machine learns
-    from the copies of its own support vectors only. `SVC` describes the other parameters.
+    from the copies of its own support vectors only. The kernel is fitted again on the virtual
+    samples. `SVC` describes the other parameters.
 
     Parameters
     ----------

@@ -58,6 +58,21 @@ def test_closed_form_leave_one_out_equals_refitting(model, y, method, column, gr
     assert_allclose(seqsvm.evaluate(model, gram, y, "loo").predictions[column], refitted)
 
 
+def test_least_squares_on_several_panels_and_threads():
+    samples = RNG.normal(size=(1300, 6))
+    targets, fits = samples[:, 0] + RNG.normal(size=1300), []
+    for n_jobs in (1, 3):
+        with seqsvm.config(n_jobs=n_jobs):
+            fits.append(LSSVR("linear", C=0.2).fit(samples, targets))
+    assert_array_equal(fits[0].dual_coef_, fits[1].dual_coef_)
+    assert_allclose(fits[0].coef_[0], Ridge(alpha=5).fit(samples, targets).coef_)
+
+    folds = [(np.delete(np.arange(300), i), np.array([i])) for i in range(0, 300, 50)]
+    data = samples[:300], targets[:300], folds
+    found, expected = (seqsvm.evaluate(model, *data) for model in (fits[0], Ridge(alpha=5)))
+    assert_allclose(found.predictions["prediction"], expected.predictions["prediction"])
+
+
 def primal_optimum(gram, sides, floors, costs):
     """Minimise |a|_1 + costs'slack, where side (K a + b) + slack >= floor for each pair given."""
     n = len(gram)
@@ -80,6 +95,21 @@ def test_linear_programmes_reach_the_primal_optimum(gram, C):
     reached = [np.abs(model.dual_coef_).sum() + costs @ losses, model.objective_[0]]
     optimum = primal_optimum(gram, [ones, -ones], [TARGETS - 0.2, -TARGETS - 0.2], costs)
     assert_allclose(reached, optimum, rtol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e16])
+def test_linear_programmes_do_not_depend_on_the_kernels_unit(scale):
+    expected = LPSVC("precomputed").fit(GRAMS["rbf"], SIGNS)
+    found = LPSVC("precomputed", C=1 / scale).fit(scale * GRAMS["rbf"], SIGNS)
+    assert_allclose(found.dual_coef_ * scale, expected.dual_coef_, rtol=1e-6)
+    assert_allclose(found.intercept_, expected.intercept_, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("machine", [LPSVC, LPSVR, LSSVC, LSSVR])
+def test_a_kernel_that_overflows_is_refused(machine):
+    with pytest.raises(SeqsvmError, match="overflow"):
+        machine("poly", gamma=1e200).fit(X, LABELS)
 
 
 def test_linear_programmes_are_sparse_and_need_no_whole_matrix():
