@@ -37,7 +37,8 @@ def mnist(data: Path) -> Iterator[Row]:
         )
     kernel, shifts = Polynomial(9, gamma=0.5, coef0=0.5), seqsvm.ImageShifts(radius=1.5, fill=0)
     model = seqsvm.VirtualSVC(kernel, C=2, invariances=shifts)
-    yield _row("MNIST, deskewed, virtual SVM, 8 shifts", model, train, test, "published 0.68%")
+    published = "published 0.68% (not deskewed), 0.56% (deskewed, two-pixel shifts)"
+    yield _row("MNIST, deskewed, virtual SVM, 8 shifts", model, train, test, published)
 
 
 def deskew(images: np.ndarray) -> np.ndarray:
@@ -56,12 +57,13 @@ def deskew(images: np.ndarray) -> np.ndarray:
 
 
 def _row(work: str, model: seqsvm.SVC, train: Digits, test: Digits, baseline: str) -> Row:
-    with cores(2), seqsvm.config(memory="3GB"):
-        start = time.perf_counter()
+    with cores(2), seqsvm.config(memory="2GB"):
+        start, cpu_start = time.perf_counter(), time.process_time()
         error = 1 - model.fit(*train).score(*test)
-        seconds = time.perf_counter() - start
+        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return work, f"test error {error:.2%} in {duration(seconds)}, peak {peak:.1f} GB", baseline
+    cost = f"{duration(seconds)} ({duration(cpu)} of CPU), peak {peak:.1f} GB"
+    return work, f"test error {error:.2%} in {cost}", baseline
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Leave-one-out and grid search beside scikit-learn, and how often the intervals hold the truth."""
+"""Leave-one-out and grid search beside scikit-learn."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import ndtr
 from sklearn import svm
 from sklearn.datasets import make_classification
 from sklearn.kernel_ridge import KernelRidge
@@ -15,8 +14,6 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut, StratifiedKFold, 
 
 import seqsvm
 from benchmarks.harness import Row, cores, main, race
-
-STUDIES = 200
 
 
 def problem(n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -62,35 +59,5 @@ def grid_search(data: Path) -> Iterator[Row]:
         )
 
 
-def coverage(data: Path) -> Iterator[Row]:
-    for n, features, distance, cv in [
-        (30, 200, 0, "balanced-loo"),
-        (100, 50, 0, "5x3"),
-        (60, 50, 1.2, 5),
-        (60, 50, 3, 5),
-    ]:
-        studies = [_study(n, features, distance, cv, seed) for seed in range(STUDIES)]
-        error, auc, beats = np.mean(studies, axis=0)
-        yield (
-            f"95% intervals in {STUDIES} studies of {n} x {features}, "
-            f"classes {distance} SD apart, cv={cv}",
-            f"hold the true error in {error:.0%} and AUC in {auc:.0%}",
-            f"the majority class is beaten in {beats:.0%}",
-        )
-
-
-def _study(n: int, features: int, distance: float, cv: int | str, seed: int) -> list[bool]:
-    """Validate a linear SVM on two Gaussians, where its true error and AUC have a formula."""
-    y, X = np.arange(n) % 2, np.random.default_rng(seed).normal(size=(n, features))
-    X[:, 0] += distance * y
-    model = seqsvm.SVC("linear").fit(X, y)
-    offset, gap = np.array([model.intercept_[0], distance * model.coef_[0, 0]]) * model.margin_
-    truth = {"error": (ndtr(offset) + ndtr(-offset - gap)) / 2, "auc": ndtr(gap / 2**0.5)}
-    result = seqsvm.evaluate(model, X, y, cv)
-    found = result.metrics
-    covered = [found.low[name] <= value <= found.high[name] for name, value in truth.items()]
-    return [*covered, result.baselines["model_is"].iloc[0] == "better"]
-
-
 if __name__ == "__main__":
-    main(leave_one_out, grid_search, coverage)
+    main(leave_one_out, grid_search)

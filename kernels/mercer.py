@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import interruptible
 from seqsvm.kernels.base import Kernel
-from seqsvm.kernels.foreign import as_matrix, check_gram
+from seqsvm.kernels.precomputed import as_matrix, check_gram
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,9 @@ from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.core.parallel import interruptible
 from seqsvm.kernels.base import Kernel, Samples, Scorer, SharedGram
-from seqsvm.kernels.foreign import CallableKernel, as_matrix, check_gram
+from seqsvm.kernels.foreign import CallableKernel
 from seqsvm.kernels.mercer import rounding
+from seqsvm.kernels.precomputed import as_matrix, check_gram
 
 METHODS = ("clip", "shift", "empirical")
 

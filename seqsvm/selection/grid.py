@@ -16,7 +16,7 @@ from seqsvm.core.config import config, memory_budget, thread_count
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import run, spread
 from seqsvm.kernels.base import Samples, SharedGram
-from seqsvm.kernels.foreign import as_matrix, check_gram
+from seqsvm.kernels.precomputed import as_matrix, check_gram
 from seqsvm.machines.base import KernelMachine
 from seqsvm.selection.trials import FAILED, Refit, Scores, Trials
 from seqsvm.solver.computed import fits_in_memory

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.kernels.foreign import as_matrix
+from seqsvm.kernels.precomputed import as_matrix
 from seqsvm.machines.classification import SVC
 from seqsvm.solver.decomposition import solve
 from seqsvm.solver.dual import Dual

@@ -18,6 +18,11 @@ from seqsvm.validation.result import Evaluation
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome
 from seqsvm.validation.splitters import describe_cv, make_folds
 
+_LEAVE_ONE_OUT_BIAS = (
+    "Leave-one-out makes the held-out sample's class rarer in training, which can push a weak "
+    "model below chance. Balanced leave-one-out (balanced-loo) has no such bias."
+)
+
 
 @dataclass
 class Study:
@@ -48,6 +53,8 @@ class Study:
             else "a list of folds",
             "validation": describe_cv(cv, len(folds), groups is not None),
         }
+        if self._is_textbook(folds) and result.auc < 0.5:
+            result.notes.append(_LEAVE_ONE_OUT_BIAS)
         if self.permutations:
             task = partial(self._permuted_error, cv)
             errors = spread(task, range(self.permutations), label="Permuting labels")
@@ -74,6 +81,9 @@ class Study:
     def _folds(self, cv: Any, y: np.ndarray) -> list[Fold]:
         runner, regression = self.runner, self.classes is None
         return make_folds(cv, y, runner.groups, self.seed, regression=regression, X=runner.X)
+
+    def _is_textbook(self, folds: Sequence[Fold]) -> bool:
+        return all(len(train) == len(self.y) - 1 for train, _ in folds)
 
     def _trainable(self, labels: np.ndarray) -> bool:
         return self.classes is None or bool((labels != labels[0]).any())

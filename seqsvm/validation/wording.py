@@ -1,5 +1,6 @@
 """An evaluation in words, for a terminal or a notebook."""
 
+from collections.abc import Callable
 from html import escape
 from textwrap import fill
 from typing import TYPE_CHECKING
@@ -32,21 +33,18 @@ _COMPARISONS = {
 
 def verdict(result: "Evaluation") -> str:
     """Say how well the model does, how sure that is, and how it stands to each baseline."""
-    error = result.metrics.loc["error"]
-    if result.classes is None:
-        style = ".3g"
-        sentences = [f"The root mean squared error is {_with_interval(error, style)}."]
-    else:
-        style = ".1%"
-        sentences = [f"The error on held-out samples is {_with_interval(error, style)}."]
+    regression = result.classes is None
+    subject = "root mean squared error" if regression else "error on held-out samples"
+    style = number if regression else "{:.1%}".format
+    sentences = [f"The {subject} is {_with_interval(result.metrics.loc['error'], style)}."]
     sentences += [
-        f"{_COMPARISONS[row.model_is]} the {name} baseline ({row.error:{style}})."
+        f"{_COMPARISONS[row.model_is]} the {name} baseline ({style(row.error)})."
         for name, row in result.baselines.iterrows()
     ]
     if not np.isnan(result.auc):
         auc = result.metrics.loc["auc"]
         doubt = "" if auc.low > 0.5 else ", which is not clearly above chance"
-        sentences.append(f"The AUC is {_with_interval(auc, '.3f')}{doubt}.")
+        sentences.append(f"The AUC is {_with_interval(auc, number)}{doubt}.")
     if len(result.permuted_errors):
         count = len(result.permuted_errors)
         sentences.append(f"Against {count:,} permutations of the labels, p = {result.p_value:.2g}.")
@@ -71,7 +69,7 @@ def as_html(result: "Evaluation") -> str:
 
 def heading(result: "Evaluation") -> str:
     """Say what was validated on, and how."""
-    scope = f"{result.n_samples:,} samples"
+    scope = f"{result.n_samples:,} sample{'s' * (result.n_samples != 1)}"
     if result.groups is not None:
         scope += f" in {result.settings['n_groups']:,} groups"
     named = "" if result.positive is None else f" The positive class is {str(result.positive)!r}."
@@ -101,15 +99,17 @@ def class_table(result: "Evaluation") -> pd.DataFrame:
 
 
 def number(value: float) -> str:
-    """Write a figure to three places, or three digits if it is smaller than that."""
+    """Write a figure to three places, unless it is too large or too small for them."""
     if np.isnan(value):
         return "-"
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
     return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
 
 
-def _with_interval(figure: pd.Series, style: str) -> str:
-    interval = f" (95% interval {figure.low:{style}} to {figure.high:{style}})"
-    return f"{figure.estimate:{style}}{'' if np.isnan(figure.low) else interval}"
+def _with_interval(figure: pd.Series, style: Callable[[float], str]) -> str:
+    interval = f" (95% interval {style(figure.low)} to {style(figure.high)})"
+    return f"{style(figure.estimate)}{'' if np.isnan(figure.low) else interval}"
 
 
 def _paragraphs(result: "Evaluation") -> tuple[list[str], list[str]]:

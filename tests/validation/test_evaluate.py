@@ -11,6 +11,7 @@ from scipy import sparse, stats
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cluster import KMeans
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -223,6 +224,20 @@ def test_a_class_that_is_one_group_counts_as_errors(n_classes):
     assert "no independent sample" in result.summary()
     assert np.isfinite(result.held_out.scores).all()
     assert_allclose(result.held_out.probabilities.sum(axis=1), 1)
+
+
+def test_leave_one_out_below_chance_is_explained():
+    X, y = np.zeros((10, 1)), np.arange(10) % 2
+    assert "balanced-loo" in evaluate(DummyClassifier(), X, y, "loo").summary()
+    assert not evaluate(DummyClassifier(), X, y, "balanced-loo").notes
+
+
+def test_ids_of_several_levels_are_kept():
+    X, y = blobs()
+    table = pd.DataFrame(X, pd.MultiIndex.from_product([range(30), ["a", "b"]]))
+    result = evaluate(SVC(), table, pd.Series(y, table.index)[::-1])
+    assert_array_equal(result.predictions["truth"], y)
+    assert result.to_dict()["predictions"][1]["id"] == [0, "b"]
 
 
 def test_only_samples_that_were_held_out_are_counted():
