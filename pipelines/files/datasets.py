@@ -46,6 +46,11 @@ class Labelled:
                 f"{self.source}: all {len(self.y):,} labelled samples have the {self.y.name} "
                 f"{str(self.y.iloc[0])!r}. That is one class, and training needs at least two."
             )
+        if (n_alone := (self.y.value_counts() == 1).sum()) > max(10, len(self.y) / 2):
+            raise SeqsvmError(
+                f"{self.source}: {n_alone:,} of {len(self.y):,} samples share their {self.y.name} "
+                "with no other, so it is no class. Choose another column with --target."
+            )
 
 
 def read_labelled_sequences(

@@ -51,7 +51,7 @@ def save(model: Any, path: FilePath, metadata: Mapping[str, Any] | None = None) 
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document))  # ZipInfo: no date
         for member, array in arrays.items():
             with archive.open(zipfile.ZipInfo(member), "w", force_zip64=True) as stream:
-                np.lib.format.write_array(stream, np.asarray(array, order="C"), (1, 0), False)
+                np.lib.format.write_array(stream, array, (1, 0), False)
         archive.writestr(zipfile.ZipInfo(_CHECKSUMS), json.dumps(_checksums(archive)))
     with atomic_write(path, binary=True) as file:
         file.write(content.getbuffer())
@@ -135,8 +135,9 @@ def _parse_array(content: bytes) -> np.ndarray:
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
-    if dtype.kind not in ARRAY_KINDS or fortran_order:
+    if dtype.kind not in ARRAY_KINDS:
         raise FormatError(f"it holds an array of a kind that no model has, {dtype}")
     if math.prod(shape) * dtype.itemsize != len(content) - stream.tell():
         raise FormatError(f"an array declares a false size, {shape}")
-    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape).copy()
+    flat = np.frombuffer(content, dtype, offset=stream.tell()).copy()
+    return flat.reshape(shape, order="F" if fortran_order else "C")  # BLAS rounds by the order

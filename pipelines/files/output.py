@@ -53,9 +53,11 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
     """Refuse, before any work is done, an output that cannot be written or would destroy data."""
     read = {_identity("/dev/stdin" if path == "-" else path) for path in filter(None, inputs)}
     written = set()
-    for path in filter(None, outputs):
+    for path in (output for output in outputs if output is not None):
+        if not path:
+            raise SeqsvmError("The name of an output is empty. Give the name of a file.")
         target = Path(os.path.realpath(path))
-        if path != "-" and target.is_dir():
+        if path != "-" and (target.is_dir() or os.fspath(path).endswith(("/", os.sep))):
             raise SeqsvmError(f"The output {path} is a folder. Give the name of a file.")
         if _is_stream(path):
             continue

@@ -108,6 +108,12 @@ def test_whole_numbers_that_were_saved_as_floats(sequences):
     assert sequences("id,label\nNA,1.0\n007,\n7,-1.0\n").y.to_dict() == {"NA": "1", "7": "-1"}
 
 
+def test_a_measurement_is_no_class(sequences):
+    fasta, table = ("".join(map(line.format, range(12))) for line in (">s{}\nM\n", "s{0},{0}.5\n"))
+    with pytest.raises(SeqsvmError, match="12 of 12 samples share their years with no other"):
+        sequences("id,years\n" + table, fasta).require_two_classes()
+
+
 def test_a_pattern_on_the_header(sequences):
     assert sequences(pattern=r"kind=(\w)").y.to_dict() == {"NA": "x", "007": "y"}
 

@@ -88,6 +88,8 @@ def test_outputs_that_would_fail_or_destroy_are_refused(write, tmp_path):
         ([tmp_path / "hard"], "also an input"),
         ([fresh, str(fresh)], "Two outputs"),
         ([tmp_path], "is a folder"),
+        ([f"{fresh}/"], "is a folder"),
+        ([""], "is empty"),
         ([fresh / "deeper"], "no folder"),
     ]:
         with pytest.raises(SeqsvmError, match=message):
