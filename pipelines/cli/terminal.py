@@ -2,13 +2,9 @@
 
 import logging
 import sys
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
-
-from seqsvm.core.progress import Advance, showing_progress
 
 logger = logging.getLogger("seqsvm")
 
@@ -23,7 +19,9 @@ def reporting(quiet: bool) -> Iterator[None]:
         stack.enter_context(warnings.catch_warnings())
         warnings.showwarning = lambda message, *_: logger.warning(message)
         if not quiet and sys.stderr.isatty():
-            stack.enter_context(showing_progress(_Bars().show))
+            from seqsvm.pipelines.cli.bars import showing_bars
+
+            stack.enter_context(showing_bars())
         yield
 
 
@@ -62,42 +60,3 @@ class _Printer(_Notes):
         super().emit(record)
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr)
-
-
-class _Bars:
-    """A bar for each job that is running. With none, the terminal is left alone."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._progress = _new_progress()
-
-    @contextmanager
-    def show(self, label: str, total: float | None) -> Iterator[Advance]:
-        progress = self._progress
-        with self._lock:
-            task = progress.add_task(label, total=total)
-            progress.start()
-        try:
-            yield lambda amount: progress.advance(task, amount)
-        finally:
-            with self._lock:
-                progress.remove_task(task)
-                if not progress.tasks:
-                    progress.stop()
-
-
-def _new_progress() -> Any:
-    from rich import progress
-    from rich.console import Console
-
-    return progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        speed_estimate_period=600,  # a fold can take minutes
-        transient=True,
-        redirect_stdout=False,
-    )
