@@ -43,22 +43,32 @@ class _LeastSquares(KernelMachine):
     def _solve_together(self, gram: GramRows, tasks: Sequence[Task]) -> list[Solution]:
         """Return the machines of tasks that differ only in their targets, from one factoring."""
         ridge = 1 / (self.C * tasks[0].weights)
-        sides = np.array([np.ones(gram.size), *(task.targets for task in tasks)]).T
-        solved = RidgeSystem(gram, ridge).solve(sides)
+        _, coefficients, intercepts = _solve_bordered(RidgeSystem(gram, ridge), tasks)
         solutions = []
-        for task, column in zip(tasks, solved.T[1:], strict=True):
-            intercept = column.sum() / solved[:, 0].sum()
-            a = column - intercept * solved[:, 0]
+        for task, a, intercept in zip(tasks, coefficients, intercepts, strict=True):
             fit = a @ task.targets
             solutions.append(Solution(a, intercept, fit / 2, fit - ridge @ a**2, steps=1))
         return solutions
 
-    def _leave_one_out(self, gram: GramRows, task: Task) -> np.ndarray:
-        """Return y_i - a_i / B_ii, where a = B y (Cawley and Talbot 2004)."""
-        system = RidgeSystem(gram, 1 / (self.C * task.weights))
-        sums, column = system.solve(np.column_stack([np.ones(gram.size), task.targets])).T
-        a = column - sums * column.sum() / sums.sum()
-        return task.targets - a / (system.inverse_diagonal() - sums**2 / sums.sum())
+    def _leave_each_out(self, gram: GramRows, tasks: Sequence[Task]) -> list[np.ndarray]:
+        together = all(np.array_equal(task.places, tasks[0].places) for task in tasks)
+        batches = [tasks] if together else [[task] for task in tasks]
+        return [scores for batch in batches for scores in self._closed_form(gram, batch)]
+
+    def _closed_form(self, gram: GramRows, tasks: Sequence[Task]) -> np.ndarray:
+        """Return y_i - a_i / B_ii for each task, where a = B y (Cawley and Talbot 2004)."""
+        system = RidgeSystem(gram.subset(tasks[0].places), 1 / (self.C * tasks[0].weights))
+        sums, coefficients, _ = _solve_bordered(system, tasks)
+        diagonal = system.inverse_diagonal() - sums**2 / sums.sum()
+        return np.array([task.targets for task in tasks]) - coefficients / diagonal
+
+
+def _solve_bordered(system: RidgeSystem, tasks: Sequence[Task]) -> tuple[np.ndarray, ...]:
+    """Return H^-1 1, and the a and the b of each task."""
+    sides = np.array([np.ones(len(tasks[0].places)), *(task.targets for task in tasks)])
+    solved = system.solve(sides.T).T
+    sums, intercepts = solved[0], solved[1:].sum(axis=1) / solved[0].sum()
+    return sums, solved[1:] - np.outer(intercepts, sums), intercepts
 
 
 class LSSVC(_LeastSquares, KernelClassifier):
