@@ -50,7 +50,8 @@ def evaluate(
         An independent `(X, y)`, scored by the model trained on all samples. The folds are then run
         only if `cv` is given.
     positive
-        Of two classes, the one of interest. By default, the last in sorted order.
+        Of two classes, the one of interest. By default the last in sorted order, unless that one
+        alone names an absence, as "normal", "control" and "non-AMP" do.
     permutations
         How often to repeat the validation on shuffled labels, for a p-value.
     """

@@ -1,5 +1,6 @@
 """Users' samples, labels and groups, put in one order and a form that folds can index."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,10 @@ from seqsvm.core.errors import SeqsvmError, preview, unknown_name
 from seqsvm.kernels.sequences import Sequences, keyed_items
 
 _NO_ID = (None, "", "<unknown id>")
+_ABSENCE = re.compile(
+    r"(no|non|not)( .*)?|.* free|neg(ative)?|normal|control|ctrl|healthy|benign|remission|decoy"
+    r"|background|wt|wild ?type"
+)
 
 
 def collect(X: Any) -> tuple[Any, pd.Index | None]:
@@ -62,16 +67,27 @@ def per_sample(name: str, values: Any, X: Any, ids: pd.Index | None) -> np.ndarr
 
 
 def positive_class(positive: Any, classes: np.ndarray | None) -> Any:
-    """Return the one of two `classes` that `positive` names, or else the last. Otherwise `None`."""
+    """Return the one of two `classes` that `positive` names, and `None` if there are not two.
+
+    By default it is the later one, unless only that one names an absence, as "normal" does.
+    """
     if classes is None or len(classes) != 2:
         if positive is not None:
             found = "this is regression" if classes is None else f"there are {len(classes)}"
             raise SeqsvmError(f"A positive class needs exactly two classes, but {found}.")
         return None
-    for label in classes.tolist()[::-1]:
-        if positive is None or positive == label or str(positive) == str(label):
+    first, last = classes.tolist()
+    if positive is None:
+        return first if _is_absence(last, first) and not _is_absence(first, last) else last
+    for label in (first, last):
+        if positive == label or str(positive) == str(label):
             return label
     raise unknown_name("class", positive, classes)
+
+
+def _is_absence(label: Any, other: Any) -> bool:
+    word, opposite = (re.sub(r"[\s_-]+", " ", str(one).lower()) for one in (label, other))
+    return bool(_ABSENCE.fullmatch(word)) or word in (f"un{opposite}", f"non{opposite}")
 
 
 def _join(name: str, values: Any, ids: pd.Index) -> Any:

@@ -141,12 +141,15 @@ def is_pairwise(model: Any) -> bool:
 def is_thread_safe(model: Any) -> bool:
     """Return whether copies of `model` can be fitted at once, with the results of one at a time.
 
-    LIBLINEAR, whose models take `dual`, and LIBSVM's probabilities use one generator per process.
+    LIBLINEAR, and LIBSVM's probabilities, draw from one random generator per process.
     """
-    settings = [(name.rpartition("__")[2], value) for name, value in model.get_params().items()]
-    return not any(
-        name == "dual" or (name == "probability" and on is True) for name, on in settings
-    )
+    parts = [model, *model.get_params().values()]
+    return not any(map(_draws_from_process_generator, parts))
+
+
+def _draws_from_process_generator(part: Any) -> bool:
+    liblinear = hasattr(part, "dual") and getattr(part, "solver", "liblinear") == "liblinear"
+    return liblinear or getattr(part, "probability", None) is True
 
 
 def _group_parameters(model: Any) -> list[str]:

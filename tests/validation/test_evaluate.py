@@ -72,6 +72,24 @@ def test_figures_for_two_classes_equal_scikit_learns(positive):
         assert (result.predictions["fold"].iloc[test] == fold).all()
 
 
+@pytest.mark.parametrize(
+    ("positive", "other"),
+    [
+        (1, 0),
+        ("AML", "ALL"),
+        ("RCC", "normal"),
+        ("AMP", "non_amp"),
+        ("bound", "Unbound"),
+        ("Relapse", "relapse-free"),
+        ("nodal", "local"),
+        ("normal", "control"),
+    ],
+)
+def test_the_default_positive_class_is_no_absence(positive, other):
+    X, y = blobs(12)
+    assert evaluate(Threshold(), X, np.array([other, positive])[y], 2).positive == positive
+
+
 def test_figures_for_many_classes_equal_scikit_learns():
     X, y = blobs(n_classes=4)
     result = evaluate(LogisticRegression(), X, y, FOLDS)
