@@ -29,13 +29,14 @@ def _scaled_vantveer(data: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _scikit_learn_fold(X: np.ndarray, y: np.ndarray, held_out: int, tol: float) -> float:
-    train, kept = np.arange(len(y)) != held_out, np.arange(X.shape[1])
+    known, labels, new = np.delete(X, held_out, axis=0), np.delete(y, held_out), X[[held_out]]
     while True:
-        machine = svm.SVC(kernel="linear", tol=tol).fit(X[train][:, kept], y[train])
-        if len(kept) == 16:
-            return machine.decision_function(X[[held_out]][:, kept])[0]
-        dropped = min(max(1, len(kept) // 10), len(kept) - 16)
-        kept = np.sort(kept[np.argsort(machine.coef_[0] ** 2)[dropped:]])
+        machine = svm.SVC(kernel="linear", tol=tol).fit(known, labels)
+        if (remaining := known.shape[1]) == 16:
+            return machine.decision_function(new)[0]
+        dropped = min(max(1, remaining // 10), remaining - 16)
+        kept = np.sort(np.argsort(machine.coef_[0] ** 2)[dropped:])
+        known, new = known.take(kept, axis=1), new.take(kept, axis=1)
 
 
 def elimination(data: Path) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -127,18 +127,19 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Train on the table `X`. Samples of one group stay together in the inner folds."""
+        """Train on the table `X`. A group, or else an array's copies, shares an inner fold."""
         from seqsvm.pipelines.microarray.training import Training  # prediction needs no solver
 
         table = as_table(X)
         probes, cohort = read_training_set(table, self.covariates)
-        y = per_sample("y", y, table, table.index)
-        check_classification_targets(y)
-        groups = None if groups is None else per_sample("groups", groups, table, table.index)
+        y = _labels(y, table)
+        groups = (
+            cohort.copies() if groups is None else per_sample("groups", groups, table, table.index)
+        )
         training = Training(self, cohort, np.arange(len(y)), y, groups, cohort.gaps())
         for note in training.steps.describe(training.usable):
             logger.info(note)
-        model, self.n_probes_, self.calibration_ = training.finish(training.path(self.selection))
+        model, self.n_probes_, self.calibration_ = training.finish()
         self.classes_, self.covariates_ = training.classes, training.coding
         self.coef_ = np.hstack([model.probe_weights, model.term_weights])
         self.intercept_ = model.intercept
@@ -160,6 +161,34 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         """Return the probability of each of `classes_`. The largest is the predicted class's."""
         scores = self.decision_function(X)
         return self.calibration_.probabilities(scores)
+
+    def predict_table(self, X: Any, all_classes: bool = False) -> pd.DataFrame:
+        """Return each sample's `id`, `prediction`, its `probability` and the decision `score`.
+
+        With two classes the score favours the second. `all_classes` adds each class's probability.
+        """
+        standardized = self._standardized(X)
+        scores = flattened(self._scores(standardized.to_numpy()))
+        probabilities = self.calibration_.probabilities(scores)
+        columns = {
+            "id": standardized.index.to_flat_index(),
+            "prediction": self.classes_[probabilities.argmax(axis=1)],
+            "probability": probabilities.max(axis=1),
+            "score": scores if scores.ndim == 1 else scores.max(axis=1),
+        }
+        names = [f"probability_{label}" for label in self.classes_] if all_classes else []
+        return pd.DataFrame(columns | dict(zip(names, probabilities.T, strict=False)))
+
+    def describe(self) -> dict[str, Any]:
+        """Return the main facts of a fitted model."""
+        check_is_fitted(self)
+        return {
+            "n_training_probes": self.n_features_in_ - len(self.covariates_),
+            "n_signature_probes": int(self.probes_["selected"].sum()),
+            "signature_sizes": list(self.n_probes_),
+            "covariates": list(self.covariates_),
+            "scale": self.steps_["log"].describe(),
+        }
 
     def signature(self) -> pd.DataFrame:
         """Return the probes and covariates with their genes and weights, heaviest first.
@@ -250,3 +279,12 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _labels(y: Any, table: pd.DataFrame) -> np.ndarray:
+    if y is None:
+        raise SeqsvmError("ExpressionClassifier requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True) if isinstance(y, np.ndarray) else y
+    y = per_sample("y", y, table, table.index)
+    check_classification_targets(y)
+    return y

@@ -1,5 +1,6 @@
 """Users' samples x probes tables, checked and split into measurements and covariates."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn.utils import check_array
 
 from seqsvm.core.errors import SeqsvmError, preview, unknown_name
 from seqsvm.pipelines.microarray.covariates import typed
+
+_FEWEST_FOR_COPIES = 100  # probes; on fewer, two samples may agree by chance
 
 
 @dataclass(frozen=True)
@@ -36,19 +40,24 @@ class Cohort:
         """Return the mask of the probes that some sample lacks."""
         return np.isnan(self.values).any(axis=0)
 
+    def fingerprints(self) -> pd.Index:
+        """Return a key for each sample, which it shares only with copies of the same array."""
+        if self.values.shape[1] < _FEWEST_FOR_COPIES:
+            return pd.Index([object() for _ in self.values])
+        return pd.Index([hashlib.sha256(row).digest() for row in self.values])
+
+    def copies(self) -> np.ndarray | None:
+        """Return groups that keep the copies of an array together, if there are any."""
+        keys = self.fingerprints()
+        return None if keys.is_unique else keys.factorize()[0]
+
 
 def as_table(X: Any) -> pd.DataFrame:
     """Return `X` as a DataFrame with distinct text for column names. A Series is one sample."""
     if isinstance(X, pd.Series):
         X = X.to_frame().T
     if not isinstance(X, pd.DataFrame):
-        cells = X.toarray() if issparse(X) else np.asarray(X)
-        if cells.ndim != 2:
-            raise SeqsvmError(
-                f"Expected a samples x probes table, but this {type(X).__name__} has "
-                f"{cells.ndim} dimensions. Pass a DataFrame or a 2-D array."
-            )
-        X = pd.DataFrame(cells, copy=False)
+        X = pd.DataFrame(_as_array(X), copy=False)
     if 0 in X.shape:
         raise SeqsvmError(f"The table is empty: {len(X)} samples x {X.shape[1]} probes.")
     names = X.columns.astype(str)
@@ -56,6 +65,18 @@ def as_table(X: Any) -> pd.DataFrame:
         repeated = preview(names[names.duplicated()].unique())
         raise SeqsvmError(f"Probes are matched by name, but {repeated} head several columns each.")
     return X if names.dtype == X.columns.dtype else X.set_axis(names, axis=1)
+
+
+def _as_array(X: Any) -> np.ndarray:
+    if not (np.iterable(X) or hasattr(X, "__array__")) or isinstance(X, str):
+        raise SeqsvmError(
+            f"Expected a samples x probes table, not a {type(X).__name__}. For a file, pass "
+            "read_expression(path).values."
+        )
+    try:
+        return check_array(X.toarray() if issparse(X) else X, dtype=float, ensure_all_finite=False)
+    except ValueError as error:
+        raise SeqsvmError(f"Expected a samples x probes table. {error}") from None
 
 
 def read_training_set(table: pd.DataFrame, covariates: Any) -> tuple[pd.Index, Cohort]:

@@ -11,13 +11,19 @@ from sklearn.base import clone
 
 from seqsvm.core import parallel
 from seqsvm.core.config import config, memory_budget, thread_count
+from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.pipelines.microarray.cohort import Cohort, as_table, read_cohort, read_training_set
-from seqsvm.pipelines.microarray.linear import Design, flattened, winners
+from seqsvm.pipelines.microarray.linear import Design, LinearModel, flattened, winners
 from seqsvm.pipelines.microarray.steps import learn_steps
 from seqsvm.pipelines.microarray.tables import gene_symbols, selection_table
-from seqsvm.pipelines.microarray.training import SELECTIONS, Training, check_parameters
+from seqsvm.pipelines.microarray.training import (
+    SELECTIONS,
+    Training,
+    check_parameters,
+    curve_counts,
+)
+from seqsvm.pipelines.microarray.wording import describe_method
 from seqsvm.selection.curves import error_curve
-from seqsvm.selection.scores import strongest
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome
 
 if TYPE_CHECKING:
@@ -25,7 +31,6 @@ if TYPE_CHECKING:
 
 _SMALL_COHORT = 100  # samples; above it, leave-one-out costs more than it tells
 _LARGE_COHORT_CV = "10x3"
-_CENTROID_PROBES = 50
 _HEAT_MAP_PROBES = 50
 _TABLES_PER_FOLD = 3  # a fold's peak memory, in copies of the table
 
@@ -56,7 +61,13 @@ class ExpressionRunner(FoldRunner):
         # The whole table, preprocessed, is only ever described: no fold learns from it.
         self._overview = self._cohort.values.copy()
         steps, usable = learn_steps(model, self._overview, self._gaps)
+        self._sizes = curve_counts(model.n_probes, int(usable.sum()))
+        self.method = describe_method(model, steps, usable, self._gaps[usable].any())
         self.notes = steps.describe(usable)
+        if groups is None and (copies := self._cohort.copies()) is not None:
+            self.groups = copies
+            names = preview(table.index[np.bincount(copies)[copies] > 1])
+            self.notes = [*self.notes, f"Identical arrays were held out together: {names}."]
 
     def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         with self._within_memory():
@@ -64,7 +75,7 @@ class ExpressionRunner(FoldRunner):
 
     def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
         training = Training(self.model, self._cohort, train, y, self.groups, self._gaps)
-        return _full_outcome(training, training.prepare(self._cohort.take(test)))
+        return self._full_outcome(training, training.prepare(self._cohort.take(test)))
 
     def run_permuted(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         with self._within_memory():
@@ -74,16 +85,21 @@ class ExpressionRunner(FoldRunner):
         fitted = clone(self.model).fit(self.X, y, self.groups)
         fitted.predict(X_test)  # refuses another scale or platform
         cohort = self._aligned(X_test, fitted.by_name_)
+        if (known := cohort.fingerprints().isin(self._cohort.fingerprints())).any():
+            raise SeqsvmError(
+                f"The test samples {preview(as_table(X_test).index[known])} have the same values "
+                "as training samples, so the test is not independent. Remove them from one side."
+            )
         gaps = self._gaps | cohort.gaps()
         training = Training(self.model, self._cohort, np.arange(len(y)), y, self.groups, gaps)
-        return _full_outcome(training, training.prepare(cohort))
+        return self._full_outcome(training, training.prepare(cohort))
 
     def tables(
         self, truths: Sequence[np.ndarray], outcomes: Sequence[Outcome]
     ) -> dict[str, pd.DataFrame]:
         details, truth = [outcome.details for outcome in outcomes], np.concatenate(truths)
         curves = [
-            error_curve(name, details[0]["stops"], truth, np.hstack([d[name] for d in details]))
+            error_curve(name, self._sizes, truth, np.hstack([d[name] for d in details]))
             for name in SELECTIONS
         ]
         genes = gene_symbols(self.model.genes, self._probes)
@@ -106,7 +122,24 @@ class ExpressionRunner(FoldRunner):
     def _plain_outcome(self, y: np.ndarray, fold: Fold) -> Outcome:
         training = Training(self.model, self._cohort, fold[0], y, self.groups, self._gaps)
         held_out = training.prepare(self._cohort.take(fold[1]))
-        return _outcome(training, training.uncalibrated().scores(held_out))
+        return _outcome(training, training.uncalibrated(), held_out)
+
+    def _full_outcome(self, training: Training, held_out: Design) -> Outcome:
+        paths = {selection: training.path(selection) for selection in SELECTIONS}
+        model, _, calibration = training.finish(paths[self.model.selection])
+        outcome = _outcome(training, model, held_out)
+        outcome.probabilities = calibration.probabilities(outcome.scores)
+        baselines = {"nearest centroid": training.nearest_centroid()}
+        if training.coding:
+            baselines["covariates only"] = training.covariates_only()
+        outcome.baselines = {name: _outcome(training, b, held_out) for name, b in baselines.items()}
+        outcome.details = {"model": model}
+        everything = training.stops[0]  # the filters may leave each fold another number of probes
+        sizes = [everything, *(min(size, everything) for size in self._sizes[1:])]
+        for selection, path in paths.items():
+            favoured = np.array([winners(path[size].scores(held_out)) for size in sizes])
+            outcome.details[selection] = training.classes[favoured]
+        return outcome
 
     def _within_memory(self) -> AbstractContextManager[None]:
         """Run no more folds at once than the memory budget holds."""
@@ -114,30 +147,6 @@ class ExpressionRunner(FoldRunner):
         return config(n_jobs=max(1, min(thread_count(), affordable)))
 
 
-def _outcome(training: Training, scores: np.ndarray) -> Outcome:
+def _outcome(training: Training, model: LinearModel, held_out: Design) -> Outcome:
+    scores = model.scores(held_out)
     return Outcome(training.classes[winners(scores)], training.classes, flattened(scores))
-
-
-def _full_outcome(training: Training, held_out: Design) -> Outcome:
-    paths = {selection: training.path(selection) for selection in SELECTIONS}
-    model, _, calibration = training.finish(paths[training.model.selection])
-    outcome = _outcome(training, model.scores(held_out))
-    outcome.probabilities = calibration.probabilities(outcome.scores)
-    outcome.baselines["nearest centroid"] = _outcome(training, _centroid_scores(training, held_out))
-    if training.coding:
-        scores = training.covariates_only().scores(held_out)
-        outcome.baselines["covariates only"] = _outcome(training, scores)
-    outcome.details = {"model": model, "stops": training.stops}
-    for selection, path in paths.items():
-        favoured = np.array([winners(path[stop].scores(held_out)) for stop in training.stops])
-        outcome.details[selection] = training.classes[favoured]
-    return outcome
-
-
-def _centroid_scores(training: Training, held_out: Design) -> np.ndarray:
-    """Score classes by the nearness of their means, on the probes that the filter ranks first."""
-    best = strongest(training.filter_scores(training.rows), _CENTROID_PROBES) & training.usable
-    known, new = training.design.probes[:, best], held_out.probes[:, best]
-    centroids = np.array([known[training.y == c].mean(axis=0) for c in np.unique(training.y)])
-    nearness = -((new[:, None] - centroids) ** 2).mean(axis=2)
-    return np.diff(nearness) if len(centroids) == 2 else nearness - nearness.mean(1, keepdims=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.pipelines.microarray.steps import Steps
@@ -18,10 +19,11 @@ _MOST_MISSING = 0.5  # of the signature's probes, in one sample
 _MARGIN = 1.75  # how much more extreme than any training sample a new one may be
 _FEWEST_FOR_SHAPE = 30  # values, below which a sample's distribution says nothing
 _FEWEST_FOR_CONSENSUS = 3  # samples
+_CLEAR_PROFILE = 0.75  # the correlation with the probes' means from which it tells platforms apart
 
 
 class _Symptom(NamedTuple):
-    """A sign of another scale, with the levels that are always allowed."""
+    """A sign of another scale or platform, with the levels that are always allowed."""
 
     in_one: float
     in_most: float
@@ -33,6 +35,8 @@ _SYMPTOMS = {
     "shift": _Symptom(2, np.inf, "are shifted by {:,.1f} log units"),
     "distance": _Symptom(3, np.inf, "typically lie {:,.1f} standard deviations from the means"),
     "negative": _Symptom(0.25, np.inf, "are {:.0%} negative"),
+    "positive": _Symptom(15, np.inf, "are negative {:,.0f} times less often than usual"),
+    "profile": _Symptom(0.6, np.inf, "correlate with the probes' means {:.1f} less than usual"),
     "widening": _Symptom(4.5, 2.2, "spread {:.1f} times as widely as usual"),
     "narrowing": _Symptom(4.5, 2.2, "spread {:.1f} times less widely than usual"),
 }
@@ -71,7 +75,8 @@ def learn_limits(values: np.ndarray, steps: Steps, signature: np.ndarray) -> dic
         for name, found in _symptoms(values, steps, usual).items()
     }
     by_chance = min(_MOST_MISSING + signature.sum() ** -0.5, 0.9)  # two standard errors
-    missing = max(by_chance, _missing_share(values, signature).max())
+    measured = ~np.isnan(values).all(axis=1)
+    missing = _missing_share(values[measured], signature).max(initial=by_chance)
     return limits | {"usual_spread": usual, "missing": missing}
 
 
@@ -102,9 +107,9 @@ def check_scale(limits: dict[str, float], values: np.ndarray, steps: Steps, ids:
         as_given = "logarithms, to the same base" if steps.log.log == "auto" else "the same units"
         expected = "unlogged values" if steps.log.floor_ else as_given
         finding = (
-            f"on another scale than the training data, in {_samples(ids[flagged])}: the values of "
-            f"{str(ids[first])!r} {symptom.wording.format(found[first])}. The model expects "
-            f"{expected}, from the same platform and normalised in the same way."
+            f"on another scale or platform than the training data, in {_samples(ids[flagged])}: "
+            f"the values of {str(ids[first])!r} {symptom.wording.format(found[first])}. The model "
+            f"expects {expected}, from the same platform and normalised in the same way."
         )
         if foreign.any():
             raise SeqsvmError(f"The input is {finding}")
@@ -121,25 +126,41 @@ def _missing_share(values: np.ndarray, signature: np.ndarray) -> np.ndarray:
 
 def _symptoms(measured: np.ndarray, steps: Steps, usual_spread: float) -> dict[str, np.ndarray]:
     """Measure each symptom in each sample, over the probes that it has. NaN is no evidence."""
-    values, scaler = steps.normalize(measured.copy()), steps.scaler
-    observed = values == values
-    count = observed.sum(axis=1)
-
-    def quantiles(cells: np.ndarray, *shares: float) -> np.ndarray:
-        ranks = np.outer(count - 1, shares).round().astype(int)
-        return np.take_along_axis(np.sort(cells), ranks, axis=1).T  # NaN sorts last
-
-    def average(per_probe: np.ndarray) -> np.ndarray:
-        return np.vecdot(observed, per_probe) / np.where(count < _FEWEST_FOR_SHAPE, np.nan, count)
-
-    low, high = quantiles(values, 0.16, 0.84)  # a standard deviation on each side
-    variance = average(scaler.mean_**2 + scaler.scale_**2) - average(scaler.mean_) ** 2
+    values, mean, scale = steps.normalize(measured.copy()), steps.scaler.mean_, steps.scaler.scale_
+    cells = _Cells(values)
+    low, high = cells.quantiles(values, 0.16, 0.84)  # a standard deviation on each side
+    between = cells.covariance(mean, mean)
+    variance = between + cells.mean(scale**2)
+    usually_negative = cells.mean(ndtr(-mean / scale))
     with np.errstate(divide="ignore", invalid="ignore"):
         spread = (high - low) / 2 / np.sqrt(variance) / usual_spread
+        usual = np.sqrt(between / variance)
+        found = cells.covariance(values, mean) / np.sqrt(between * cells.covariance(values, values))
         return {
-            "shift": np.abs(quantiles(values - scaler.mean_, 0.5)[0]),
-            "distance": quantiles(np.abs(values - scaler.mean_) / scaler.scale_, 0.5)[0],
-            "negative": average((measured < 0) * float(steps.log.floor_ is not None)),
+            "shift": np.abs(cells.quantiles(values - mean, 0.5)[0]),
+            "distance": cells.quantiles(np.abs(values - mean) / scale, 0.5)[0],
+            "negative": cells.mean(measured < 0) * (steps.log.floor_ is not None),
+            "positive": usually_negative / (cells.mean(values < 0) + 1 / cells.count),
+            "profile": np.where(usual > _CLEAR_PROFILE, usual - found, np.nan),
             "widening": spread,
             "narrowing": 1 / spread,
         }
+
+
+class _Cells:
+    """Summaries of each sample over the probes that it has. Those of few probes are NaN."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self._observed = values == values
+        self.count = self._observed.sum(axis=1)
+
+    def quantiles(self, cells: np.ndarray, *shares: float) -> np.ndarray:
+        ranks = np.outer(self.count - 1, shares).round().astype(int)
+        return np.take_along_axis(np.sort(cells), ranks, axis=1).T  # NaN sorts last
+
+    def mean(self, cells: np.ndarray) -> np.ndarray:
+        total = np.where(self._observed, cells, 0).sum(axis=1)
+        return total / np.where(self.count < _FEWEST_FOR_SHAPE, np.nan, self.count)
+
+    def covariance(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return self.mean(a * b) - self.mean(a) * self.mean(b)

@@ -13,7 +13,8 @@ from seqsvm.pipelines.microarray.cohort import Cohort
 from seqsvm.pipelines.microarray.covariates import encode, learn_coding
 from seqsvm.pipelines.microarray.linear import Design, LinearModel, average, flattened, losses
 from seqsvm.pipelines.microarray.steps import learn_steps
-from seqsvm.selection.products import Products
+from seqsvm.selection.products import Products, squared_norms
+from seqsvm.selection.refits import Refits
 from seqsvm.selection.schedule import elimination_counts
 from seqsvm.selection.scores import check_score, score_features, strongest
 from seqsvm.validation.calibration import Calibration
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from seqsvm.pipelines.microarray.classifier import ExpressionClassifier
 
 SELECTIONS = ("rfe", "filter")
+CENTROID_PROBES = 50
 
 _NAMED_COUNTS = {"average": [2**i for i in range(3, 10)], "auto": [2**i for i in range(1, 11)]}
 _INNER_FOLDS = 5
@@ -40,13 +42,25 @@ def candidate_counts(n_probes: object, available: int) -> list[int]:
     return sorted({min(count, available) for count in counts}, reverse=True)
 
 
+def curve_counts(n_probes: object, available: int) -> list[int]:
+    """Return the sizes on the error curves: all probes, the candidates and the powers of two."""
+    powers = (2**i for i in range(available.bit_length()))
+    return sorted({available, *candidate_counts(n_probes, available), *powers}, reverse=True)
+
+
+def chooses_count(model: "ExpressionClassifier") -> bool:
+    """Return whether inner folds choose one of the candidate sizes, which are else averaged."""
+    return isinstance(model.n_probes, str) and model.n_probes == "auto"
+
+
 def check_parameters(model: "ExpressionClassifier") -> None:
     """Refuse bad settings before any work, even those that only the error curves would meet."""
     if model.selection not in SELECTIONS:
         raise unknown_name("selection method", model.selection, SELECTIONS)
     check_score(model.statistic)
     check_number("C", model.C)
-    elimination_counts(1, candidate_counts(model.n_probes, 1), model.step)
+    check_number("step", model.step, "(0, 1)")
+    candidate_counts(model.n_probes, 1)
 
 
 class Trained(NamedTuple):
@@ -70,7 +84,7 @@ class Training:
     candidates
         The signature sizes that the model averages over or chooses from.
     stops
-        The sizes on the error curves: those, every power of two, and all the probes.
+        The sizes at which a path has a model, from all the usable probes down to one.
     """
 
     def __init__(
@@ -88,16 +102,15 @@ class Training:
         self.classes, self.y = np.unique(labels[rows], return_inverse=True)
         if len(self.classes) < 2:
             raise SeqsvmError(f"The training samples are of one class, {str(self.classes[0])!r}.")
-        n_samples, n_probes = cohort.values.shape
-        self._class_weight = _by_index(model.class_weight, self.classes, labels)
-        self.rows = np.arange(n_samples)
-        self.candidates = candidate_counts(model.n_probes, n_probes)
-        powers = (2**i for i in range(n_probes.bit_length()))
-        self.stops = sorted({n_probes, *self.candidates, *powers}, reverse=True)
+        class_weight = _by_index(model.class_weight, self.classes, labels)
+        self._machine = SVC("precomputed", model.C, class_weight=class_weight)
+        self.rows = np.arange(len(rows))
         self.steps, self.usable = learn_steps(model, cohort.values, gaps)
+        self.candidates = candidate_counts(model.n_probes, int(self.usable.sum()))
+        self.stops = curve_counts(model.n_probes, int(self.usable.sum()))
         self.coding = learn_coding(cohort.covariates)
-        self.design = Design(cohort.values, encode(self.coding, cohort.covariates, n_samples))
-        self._products = Products.of(cohort.values, np.float32).keep(self.usable)
+        self.design = Design(cohort.values, encode(self.coding, cohort.covariates, len(rows)))
+        self._products = Products.of(cohort.values, np.flatnonzero(self.usable))
         self._term_share = 1 / max(1, len(self.coding))
         self._term_gram = self._term_share * self.design.terms @ self.design.terms.T
 
@@ -110,11 +123,12 @@ class Training:
         """Return the model on each number of probes in `stops`."""
         return dict(self._walk(selection, self.rows, self.stops))
 
-    def finish(self, path: dict[int, LinearModel]) -> Trained:
-        """Make the final model from the `path` of the chosen selection, and calibrate it."""
+    def finish(self, path: dict[int, LinearModel] | None = None) -> Trained:
+        """Make and calibrate the final model, from the chosen selection's `path` if it is known."""
+        path = path or self._candidate_models(self.rows)
         y, scores = self._score_inner_folds()
         counts = self.candidates
-        if self._chooses_count():
+        if chooses_count(self.model) and len(y):
             counts = [min(counts, key=lambda count: (*losses(scores[count], y), count))]
         mean = np.mean([scores[count] for count in counts], axis=0)
         model = average([path[count] for count in counts])
@@ -122,41 +136,53 @@ class Training:
 
     def uncalibrated(self) -> LinearModel:
         """Return the final model, with no inner folds unless they choose its size."""
-        path = self.path(self.model.selection)
-        if self._chooses_count():
-            return self.finish(path).model
-        return average([path[count] for count in self.candidates])
+        if chooses_count(self.model):
+            return self.finish().model
+        return average([*self._candidate_models(self.rows).values()])
 
     def covariates_only(self) -> LinearModel:
         """Return the model that sees no probes."""
-        machine = self._machine().fit_rows(self._term_gram, self.y, self.rows)
-        return self._linear(machine, self.rows[:0], np.empty((len(machine.intercept_), 0)))
+        refits = Refits(self._machine, self.y, self.rows)
+        refits.fit(self._term_gram, _TOL)
+        return self._linear(refits, self.rows[:0], np.empty((len(refits.intercepts), 0)))
 
-    def filter_scores(self, rows: np.ndarray) -> np.ndarray:
-        """Return each probe's score over `rows`; -1 for a probe that a filter dropped."""
-        scores = score_features(self.model.statistic, self.design.probes, self.y, rows)
-        return np.where(self.usable, scores, -1)
+    def nearest_centroid(self) -> LinearModel:
+        """Return the model that answers the nearest class mean, on the filter's best probes."""
+        probes = self._products.features[strongest(self._filter_scores(self.rows), CENTROID_PROBES)]
+        values = self.design.probes[:, probes]
+        centroids = np.array([values[self.y == c].mean(axis=0) for c in range(len(self.classes))])
+        # Less what all classes share, minus the mean squared distance is linear in the sample.
+        linear = np.column_stack([2 * centroids / len(probes), -(centroids**2).mean(axis=1)])
+        linear = np.diff(linear, axis=0) if len(linear) == 2 else linear - linear.mean(axis=0)
+        no_terms = np.zeros((len(linear), self.design.terms.shape[1]))
+        return LinearModel(probes, linear[:, :-1], no_terms, linear[:, -1])
 
-    def _chooses_count(self) -> bool:
-        return isinstance(self.model.n_probes, str) and self.model.n_probes == "auto"
+    def _filter_scores(self, rows: np.ndarray) -> np.ndarray:
+        return score_features(self.model.statistic, self.design.probes, self.y, rows)[self.usable]
+
+    def _candidate_models(self, rows: np.ndarray) -> dict[int, LinearModel]:
+        stops = [stop for stop in self.stops if stop >= self.candidates[-1]]
+        path = dict(self._walk(self.model.selection, rows, stops))
+        return {count: path[count] for count in self.candidates}
 
     def _score_inner_folds(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """Return the classes of the inner folds' held-out samples, and their scores by size."""
         folds = self._inner_folds()
-        stops = [stop for stop in self.stops if stop >= self.candidates[-1]]
 
         def score(fold: Fold) -> dict[int, np.ndarray]:
             held_out = Design(*(part[fold[1]] for part in self.design))
-            path = dict(self._walk(self.model.selection, fold[0], stops))
-            return {count: path[count].scores(held_out) for count in self.candidates}
+            models = self._candidate_models(fold[0])
+            return {count: model.scores(held_out) for count, model in models.items()}
 
-        by_fold = parallel.run(score, folds)
+        by_fold = parallel.run(score, folds, label="Calibrating")
         scores = {count: np.vstack([part[count] for part in by_fold]) for count in self.candidates}
         return np.concatenate([self.y[test] for _, test in folds]), scores
 
     def _inner_folds(self) -> list[Fold]:
         """Split the samples, but never hold out a sample or group that is all of its class."""
         units = self.rows if self.groups is None else codes_of(self.groups)
+        if not units.any():  # one batch, as when the only other is held out
+            units = self.rows
         folds = []
         for train, test in make_folds(_INNER_FOLDS, self.y, units, self.model.random_state):
             needed = np.isin(units[test], units[~np.isin(self.y, self.y[train])])
@@ -167,30 +193,27 @@ class Training:
         self, selection: str, rows: np.ndarray, stops: Collection[int]
     ) -> Iterator[tuple[int, LinearModel]]:
         """Fit a machine on `rows`, drop the weakest probes, and start the next from it."""
-        products, machine = self._products, None
+        products, refits = self._products, Refits(self._machine, self.y, rows)
         if selection == "rfe":
-            counts = elimination_counts(len(self.usable), stops, self.model.step)
+            counts = elimination_counts(len(products.features), stops, self.model.step)
             merit = np.zeros(len(products.features))
         else:
-            counts, merit = list(stops), self.filter_scores(rows)[products.features]
+            counts, merit = list(stops), self._filter_scores(rows)
         for count in counts:
+            parallel.stop_if_cancelled()
             kept = strongest(merit, count)
             products = products.keep(kept)
             # As a mean over probes, the kernel keeps one scale, so one C suits every size.
             share = 1 / len(products.features)
-            gram = share * products.matrix + self._term_gram
-            machine = self._machine().fit_rows(gram, self.y, rows, start=machine)
-            weights = products.weights(machine.support_, share * machine.dual_coef_)
-            merit = np.einsum("mp,mp->p", weights, weights) if selection == "rfe" else merit[kept]
+            refits.fit(share * products.matrix + self._term_gram, _TOL)
+            weights = products.weights(share * refits.coefficients)
+            merit = squared_norms(weights) if selection == "rfe" else merit[kept]
             if count in stops:
-                yield count, self._linear(machine, products.features, weights)
+                yield count, self._linear(refits, products.features, weights)
 
-    def _machine(self) -> SVC:
-        return SVC(kernel="precomputed", C=self.model.C, tol=_TOL, class_weight=self._class_weight)
-
-    def _linear(self, machine: SVC, probes: np.ndarray, weights: np.ndarray) -> LinearModel:
-        terms = self._term_share * machine.dual_coef_ @ self.design.terms[machine.support_]
-        return LinearModel(probes, weights, terms, machine.intercept_)
+    def _linear(self, refits: Refits, probes: np.ndarray, weights: np.ndarray) -> LinearModel:
+        terms = self._term_share * refits.coefficients @ self.design.terms
+        return LinearModel(probes, weights, terms, refits.intercepts)
 
 
 def _by_index(class_weight: Any, classes: np.ndarray, labels: np.ndarray) -> Any:

@@ -37,7 +37,8 @@ class RFE(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator
-        A seqsvm machine, or any estimator with `coef_` or `feature_importances_`.
+        A seqsvm machine, any estimator with `coef_` or `feature_importances_`, or a Pipeline or a
+        search that ends in one.
     n_features_to_select : int or float, optional
         The number of features to keep, or their share. By default, half.
     step : float or int, default=0.1
@@ -135,7 +136,8 @@ class RFE(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
-        tags.estimator_type, tags.target_tags.required = inner.estimator_type, True
+        tags.estimator_type = inner.estimator_type
+        tags.target_tags = replace(inner.target_tags, required=True)
         tags.input_tags = replace(inner.input_tags)
         # Half of the features may not be enough for the accuracy that scikit-learn's checks ask.
         if inner.classifier_tags:

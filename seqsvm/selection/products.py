@@ -1,27 +1,36 @@
-"""The linear Gram matrix of a set of features that only shrinks."""
+"""The linear Gram matrix of a set of features that only shrinks.
+
+All is float64. Elimination amplifies any swap of two features, and float32 would let the CPU's
+vector width, or the order of the samples, cause one.
+"""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from seqsvm.core.jit import inline, jit
+from seqsvm.core import parallel
+from seqsvm.core.config import thread_count
+from seqsvm.core.jit import jit
 from seqsvm.core.simd import (
-    Lanes,
     aligned_empty,
+    doubled,
     lanes,
     load,
+    load_as,
     multiply_add,
     splat,
     store,
     sum_lanes,
 )
-from seqsvm.kernels.vector_tiles import read_only
+from seqsvm.kernels.weighted_sums import read_only
 
 _SHRINKAGE = 16  # subtraction may cost this factor in precision before the matrix is made afresh
-_BLOCK = 96  # features that are worked on together, while they are in cache
-_PADDING = 16  # samples: whole vectors of any float on any CPU
+_BLOCK = 64  # features that are worked on together, while they are in cache
+_PADDING = 16  # samples: two whole vectors on any CPU
+_LINE = 8  # samples in a cache line
+_THREAD_WORK = 2**27  # multiplications that are worth a thread's while
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Products:
     features
         The rows that remain, in ascending order.
     matrix
-        The float64 inner products.
+        The inner products.
     fresh_trace
         The trace of the matrix from which `matrix` was reached by subtraction.
     """
@@ -46,83 +55,100 @@ class Products:
     fresh_trace: float
 
     @classmethod
-    def of(cls, values: np.ndarray, dtype: DTypeLike = np.float64) -> Self:
-        """Start from all columns of `values`, which are stored as `dtype`."""
+    def of(cls, values: np.ndarray, features: np.ndarray | None = None) -> Self:
+        """Start from the columns `features` of `values`, or from all."""
         n_samples, n_features = values.shape
-        width = n_samples + -n_samples % _PADDING
-        table = aligned_empty(n_features * width, dtype).reshape(n_features, width)
+        # An odd number of lines per row spreads a column over all the cache's sets.
+        width = n_samples + -n_samples % _PADDING + _LINE * (n_samples > 5 * _PADDING)
+        table = aligned_empty(n_features * width, np.float64).reshape(n_features, width)
         _transpose(read_only(np.ascontiguousarray(values, float)), table)
-        features = np.arange(n_features)
+        features = np.arange(n_features) if features is None else features
         matrix = _inner_products(table, features, n_samples)
         return cls(table, features, matrix, matrix.trace())
 
     def keep(self, mask: np.ndarray) -> "Products":
         """Return the products over `features[mask]`, by subtraction where that is less work."""
-        kept, n_samples = self.features.compress(mask), len(self.matrix)
-        if len(kept) == len(mask):
+        kept, dropped = _split(self.features, mask)
+        if not len(dropped):
             return self
-        if 2 * len(kept) > len(mask):
-            dropped = self.features.compress(~mask)
-            matrix = self.matrix - _inner_products(self.table, dropped, n_samples)
+        if len(dropped) < len(kept):
+            matrix = _inner_products(self.table, dropped, len(self.matrix))
+            np.subtract(self.matrix, matrix, out=matrix)
             if _SHRINKAGE * matrix.trace() > self.fresh_trace:
                 return Products(self.table, kept, matrix, self.fresh_trace)
-        matrix = _inner_products(self.table, kept, n_samples)
+        matrix = _inner_products(self.table, kept, len(self.matrix))
         return Products(self.table, kept, matrix, matrix.trace())
 
-    def weights(self, support: np.ndarray, dual_coef: np.ndarray) -> np.ndarray:
-        """Return w = sum_i a_i x_i over the remaining features, for each row a of `dual_coef`."""
-        coefficients = np.zeros((len(dual_coef), self.table.shape[1]), self.table.dtype)
-        coefficients[:, support] = dual_coef
-        weights = np.empty((len(dual_coef), len(self.features)))
-        _project(self.table, self.features, coefficients, weights)
+    def weights(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return w = sum_i a_i x_i on the remaining features, for each row a of `coefficients`."""
+        padded = np.zeros((len(coefficients), self.table.shape[1]))
+        padded[:, : len(self.matrix)] = coefficients
+        weights = np.empty((len(coefficients), len(self.features)))
+        _project(self.table, self.features, padded, weights)
         return weights
 
 
+def squared_norms(weights: np.ndarray) -> np.ndarray:
+    """Return each feature's squared weights, summed over the machines."""
+    return weights[0] ** 2 if len(weights) == 1 else np.einsum("mf,mf->f", weights, weights)
+
+
 def _inner_products(table: np.ndarray, features: np.ndarray, n_samples: int) -> np.ndarray:
-    sums = np.zeros((table.shape[1],) * 2, table.dtype)
-    _add_products(table, features, n_samples, sums)
+    sums = np.zeros((table.shape[1],) * 2)
+    worthwhile = len(features) * n_samples**2 // _THREAD_WORK
+    if worthwhile > 1:
+        n_parts = min(thread_count(), worthwhile)
+        add = partial(_add_products, table, features, n_samples, sums, n_parts)
+        parallel.run(add, range(n_parts))
+    else:
+        _add_products(table, features, n_samples, sums, 1, 0)
     matrix = np.empty((n_samples, n_samples))
     _mirror(sums, matrix)
     return matrix
 
 
-@inline
-def _add_four(totals: Any, cells: np.ndarray, at: int, y: Lanes) -> Any:
-    return (
-        multiply_add(y, cells[np.uint64(at)], totals[0]),  # unsigned, to spare a test of its sign
-        multiply_add(y, cells[np.uint64(at + 1)], totals[1]),
-        multiply_add(y, cells[np.uint64(at + 2)], totals[2]),
-        multiply_add(y, cells[np.uint64(at + 3)], totals[3]),
-    )
-
-
 @jit
-def _add_products(table: np.ndarray, features: np.ndarray, n: int, sums: np.ndarray) -> None:
-    """Fill the lower triangle of `sums`, eight rows by one vector at a time.
+def _add_products(
+    table: np.ndarray, features: np.ndarray, n: int, sums: np.ndarray, n_parts: int, part: int
+) -> None:
+    """Fill one `part` of the lower triangle of `sums`, four rows by two vectors at a time.
 
     Unlike BLAS, this needs no copy of the features, and rounds alike for any number of threads.
     """
-    cells, width = table.ravel(), table.shape[1]
-    zeros = (splat(table, 0), splat(table, 0), splat(table, 0), splat(table, 0))
+    cells, width, zero = table.ravel(), table.shape[1], doubled(table)
     for start in range(0, len(features), _BLOCK):
         block = features[start : start + _BLOCK]
-        for j in range(0, n, lanes(table)):
-            for i in range(j - j % 8, n, 8):
-                upper = lower = zeros
+        for i in range(4 * part, n, 4 * n_parts):
+            for j in range(0, i + 4, lanes(zero)):
+                a = b = c = d = zero
                 for feature in block:
-                    y = load(table, feature * width + j)
-                    upper = _add_four(upper, cells, feature * width + i, y)
-                    lower = _add_four(lower, cells, feature * width + i + 4, y)
-                for row, total in enumerate(upper + lower):
+                    y = load_as(zero, table, feature * width + j)
+                    at = feature * width + i
+                    a = multiply_add(y, cells[np.uint64(at)], a)  # unsigned spares a test of sign
+                    b = multiply_add(y, cells[np.uint64(at + 1)], b)
+                    c = multiply_add(y, cells[np.uint64(at + 2)], c)
+                    d = multiply_add(y, cells[np.uint64(at + 3)], d)
+                for row, total in enumerate((a, b, c, d)):
                     at = (i + row) * width + j
-                    store(sums, at, load(sums, at) + total)
+                    store(sums, at, load_as(zero, sums, at) + total)
+
+
+@jit
+def _split(features: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return `features[mask]` and the others, with no branch to mispredict."""
+    kept, dropped, n_kept = np.empty_like(features), np.empty_like(features), 0
+    for i in range(len(features)):
+        kept[np.uint64(n_kept)] = dropped[np.uint64(i - n_kept)] = features[i]
+        n_kept += mask[i]
+    return kept[:n_kept], dropped[: len(features) - n_kept]
 
 
 @jit
 def _mirror(lower: np.ndarray, matrix: np.ndarray) -> None:
-    for i in range(len(matrix)):
-        for j in range(i + 1):
-            matrix[i, j] = matrix[j, i] = lower[i, j]
+    for start in range(0, len(matrix), _BLOCK):
+        for i in range(start, len(matrix)):
+            for j in range(np.uint64(start), np.uint64(min(start + _BLOCK, i + 1))):
+                matrix[i, j] = matrix[j, i] = lower[i, j]
 
 
 @jit
@@ -137,11 +163,18 @@ def _transpose(values: np.ndarray, table: np.ndarray) -> None:
 def _project(
     table: np.ndarray, features: np.ndarray, coefficients: np.ndarray, weights: np.ndarray
 ) -> None:
-    width = table.shape[1]
-    for place in range(len(features)):
+    """Take four features at a time, far apart, so that memory serves four streams at once."""
+    width, last = table.shape[1], len(features) - 1
+    quarter = (len(features) + 3) // 4
+    for p in range(quarter):
+        q, r, s = min(p + quarter, last), min(p + 2 * quarter, last), min(p + 3 * quarter, last)
         for machine in range(len(coefficients)):
-            total = splat(table, 0)
+            a = b = c = d = splat(table, 0)
             for i in range(0, width, lanes(table)):
-                values = load(table, features[place] * width + i)
-                total = multiply_add(values, load(coefficients, machine * width + i), total)
-            weights[machine, place] = sum_lanes(total)
+                part = load(coefficients, machine * width + i)
+                a = multiply_add(load(table, features[p] * width + i), part, a)
+                b = multiply_add(load(table, features[q] * width + i), part, b)
+                c = multiply_add(load(table, features[r] * width + i), part, c)
+                d = multiply_add(load(table, features[s] * width + i), part, d)
+            weights[machine, p], weights[machine, q] = sum_lanes(a), sum_lanes(b)
+            weights[machine, r], weights[machine, s] = sum_lanes(c), sum_lanes(d)

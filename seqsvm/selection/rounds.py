@@ -12,11 +12,14 @@ from sklearn.utils.extmath import row_norms
 
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.core.parallel import stop_if_cancelled
 from seqsvm.kernels.vector import GammaKernel, Linear
 from seqsvm.kernels.vector_tiles import apply_curve
 from seqsvm.machines.base import KernelMachine
+from seqsvm.machines.virtual import VirtualSVC
 from seqsvm.selection.objective import curve_changes, objective_changes
-from seqsvm.selection.products import Products
+from seqsvm.selection.products import Products, squared_norms
+from seqsvm.selection.refits import Refits
 from seqsvm.selection.scores import strongest
 from seqsvm.validation.runner import Outcome, outcome_of
 
@@ -32,7 +35,6 @@ class Rounds(ABC):
     def __init__(self, estimator: Any, X: Any) -> None:
         self.estimator, self.X = estimator, X
         self.features = np.arange(X.shape[1])
-        self.fitted: Any = None
 
     def run(
         self, y: np.ndarray, rows: np.ndarray, counts: Sequence[int], **fit_params: Any
@@ -42,10 +44,12 @@ class Rounds(ABC):
         The state is a private copy, so folds can run at once.
         """
         state = copy(self)
+        state._begin(y, rows, fit_params)
         for count in counts:
+            stop_if_cancelled()
             if count < len(state.features):
                 state._keep(strongest(state._merits(), count))
-            state._fit(y, rows, fit_params)
+            state._fit(rows)
             yield state
 
     @abstractmethod
@@ -57,7 +61,10 @@ class Rounds(ABC):
         """Return those predictions with their scores."""
 
     @abstractmethod
-    def _fit(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None: ...
+    def _begin(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def _fit(self, rows: np.ndarray) -> None: ...
 
     @abstractmethod
     def _merits(self) -> np.ndarray:
@@ -71,7 +78,7 @@ class Rounds(ABC):
 
 
 class RefitRounds(Rounds):
-    """For any estimator with `coef_` or `feature_importances_`, or a Pipeline that ends in one."""
+    """For any estimator that can rank its features, or a Pipeline or search that ends in one."""
 
     def predictions(self, rows: np.ndarray) -> np.ndarray:
         return self.fitted.predict(self._block(rows))
@@ -79,45 +86,61 @@ class RefitRounds(Rounds):
     def outcome(self, rows: np.ndarray) -> Outcome:
         return outcome_of(self.fitted, self._block(rows))
 
-    def _fit(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None:
-        self.fitted = clone(self.estimator).fit(self._block(rows), y[rows], **fit_params)
+    def _begin(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None:
+        self._y, self._fit_params = y[rows], fit_params
+
+    def _fit(self, rows: np.ndarray) -> None:
+        self.fitted = clone(self.estimator).fit(self._block(rows), self._y, **self._fit_params)
 
     def _merits(self) -> np.ndarray:
-        last = self.fitted[-1] if hasattr(self.fitted, "steps") else self.fitted
+        last = _innermost(self.fitted)
         weights = getattr(last, "coef_", getattr(last, "feature_importances_", None))
-        if weights is None or weights.shape[-1] != len(self.features):
+        if weights is not None:
+            merits = row_norms(weights.reshape(-1, weights.shape[-1]).T, squared=True)
+        elif isinstance(last, KernelMachine) and last.kernel_ is not None:
+            merits = objective_changes(last.kernel_, _dense(last.support_vectors_), last.dual_coef_)
+        else:
             raise SeqsvmError(
                 f"RFE cannot rank features by {type(last).__name__}, which gives them no coef_ or "
                 "feature_importances_. For a non-linear kernel, use seqsvm's own SVC or SVR."
             )
-        return row_norms(weights.reshape(-1, len(self.features)).T, squared=True)
+        if len(merits) != len(self.features):
+            raise SeqsvmError(
+                f"RFE cannot rank {len(self.features):,} features by a Pipeline that turns them "
+                f"into {len(merits):,}. Put such steps before RFE."
+            )
+        return merits
 
 
 class KernelRounds(Rounds):
     """For a kernel machine with any kernel on vectors. Each round starts from the last one."""
 
     def predictions(self, rows: np.ndarray) -> np.ndarray:
-        return self.fitted.predict_rows(self._gram, rows)
+        return self._refits.predict(self._gram, rows)
 
     def outcome(self, rows: np.ndarray) -> Outcome:
-        classes = getattr(self.fitted, "classes_", None)
-        scores = None if classes is None else self.fitted.decision_rows(self._gram, rows)
+        classes = getattr(self._refits.machine, "classes_", None)
+        scores = None if classes is None else self._refits.decide(self._gram, rows)
         return Outcome(self.predictions(rows), classes, scores)
 
-    def _fit(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None:
+    def _begin(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None:
+        self._refits = Refits(self.estimator, y, rows, **fit_params)
+
+    def _fit(self, rows: np.ndarray) -> None:
         self._gram = self._make_gram(rows)
-        machine = copy(self.estimator)
-        if hasattr(machine, "tol"):
-            machine.tol = min(machine.tol, _SLACK / len(self.features))
-        self.fitted = machine.fit_rows(self._gram, y, rows, start=self.fitted, **fit_params)
+        self._refits.fit(self._gram, _SLACK / len(self.features))
 
     def _make_gram(self, rows: np.ndarray) -> np.ndarray:
         self._kernel = self.estimator.make_kernel().fit(self._block(rows))
         return self._kernel.gram(self._kernel.prepare(self.X[:, self.features]))
 
     def _merits(self) -> np.ndarray:
-        support = self._block(self.fitted.support_)
-        return objective_changes(self._kernel, support, self.fitted.dual_coef_)
+        support, dual_coef = self._support()
+        return objective_changes(self._kernel, self._block(support), dual_coef)
+
+    def _support(self) -> tuple[np.ndarray, np.ndarray]:
+        support = np.flatnonzero(self._refits.coefficients.any(axis=0))
+        return support, self._refits.coefficients[:, support]
 
 
 class LinearRounds(KernelRounds):
@@ -135,8 +158,7 @@ class LinearRounds(KernelRounds):
         return self._products.matrix
 
     def _merits(self) -> np.ndarray:
-        weights = self._products.weights(self.fitted.support_, self.fitted.dual_coef_)
-        return np.einsum("mf,mf->f", weights, weights)
+        return squared_norms(self._products.weights(self._refits.coefficients))
 
 
 class CurveRounds(LinearRounds):
@@ -156,10 +178,10 @@ class CurveRounds(LinearRounds):
         return apply_curve(self._kernel.curve(), pairs)
 
     def _merits(self) -> np.ndarray:
-        support = self.fitted.support_
+        support, dual_coef = self._support()
         vectors = self._block(support) - self._origin[self.features]
         products = self._products.matrix[np.ix_(support, support)]
-        return curve_changes(self._kernel, vectors, products, self.fitted.dual_coef_)
+        return curve_changes(self._kernel, vectors, products, dual_coef)
 
 
 def rounds_for(estimator: Any, X: Any) -> Rounds:
@@ -169,8 +191,19 @@ def rounds_for(estimator: Any, X: Any) -> Rounds:
     kernel = estimator.make_kernel()
     if kernel is None:
         raise SeqsvmError("RFE needs the features themselves, which a precomputed kernel hides.")
+    too_tall = _MATRICES_HELD * 8 * X.shape[0] ** 2 > memory_budget()
+    if too_tall or isinstance(estimator, VirtualSVC):
+        return RefitRounds(estimator, X)
     if isinstance(kernel, Linear):
-        too_tall = _MATRICES_HELD * 8 * X.shape[0] ** 2 > memory_budget()
-        return (RefitRounds if issparse(X) or too_tall else LinearRounds)(estimator, X)
-    dense = X.toarray() if issparse(X) else X
-    return (CurveRounds if isinstance(kernel, GammaKernel) else KernelRounds)(estimator, dense)
+        return (RefitRounds if issparse(X) else LinearRounds)(estimator, X)
+    return (CurveRounds if isinstance(kernel, GammaKernel) else KernelRounds)(estimator, _dense(X))
+
+
+def _innermost(fitted: Any) -> Any:
+    if hasattr(fitted, "steps"):
+        return _innermost(fitted[-1])
+    return _innermost(fitted.best_estimator_) if hasattr(fitted, "best_estimator_") else fitted
+
+
+def _dense(X: Any) -> np.ndarray:
+    return X.toarray() if issparse(X) else X

@@ -13,9 +13,9 @@ def elimination_counts(n_features: int, stops: Iterable[int], step: float) -> li
     """
     whole = isinstance(step, Integral)
     if whole:
-        check_integer("step", step)
+        check_integer("step", step, low=0)
     else:
-        check_number("step", step, "(0, 1)")
+        check_number("step", step, "[0, 1]")
     counts = [n_features]
     for stop in sorted(stops, reverse=True):
         while counts[-1] > stop:

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import ttest_ind
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_estimator
 
 from seqsvm import ExpressionClassifier, SeqsvmError, config, load, save
 
@@ -50,6 +51,11 @@ def test_it_finds_the_markers_and_its_answers_agree(make_cohort, n_classes):
     assert_allclose(probabilities.sum(axis=1), 1)
     scores = model.decision_function(2**new).reshape(len(new), -1)
     assert_allclose(model.contributions(2**new).sum(axis=1), scores.max(axis=1))
+    table = model.predict_table(2**new, all_classes=True).set_index("id").loc[new.index]
+    assert_array_equal(table["prediction"], predictions)
+    assert_array_equal(table["score"], scores.max(axis=1))
+    assert_array_equal(table.filter(like="probability_"), probabilities)
+    assert model.describe()["signature_sizes"] == [512, 256, 128, 64, 32, 16, 8]
     signature = model.signature().set_index("probe")
     assert len(signature) == 512
     assert signature.loc["p0", "gene"] == "TP53"
@@ -65,9 +71,30 @@ def test_probabilities_stay_modest_when_selection_can_only_find_noise(make_cohor
 def test_groups_keep_repeated_arrays_from_flattering_the_calibration(make_cohort):
     X, y = make_cohort(n_samples=20, effect=0)
     X, y, patients = np.tile(X, (3, 1)), np.tile(y, 3), np.tile(np.arange(20), 3)
-    flattered = ExpressionClassifier().fit(X, y).calibration_
-    grouped = ExpressionClassifier().fit(X, y, patients).calibration_
-    assert grouped.spread_ < flattered.spread_ / 2  # strangers get scores near zero
+    repeats = X + np.random.default_rng(0).normal(0, 0.01, X.shape)
+    flattered = ExpressionClassifier().fit(repeats, y).calibration_
+    grouped = ExpressionClassifier().fit(repeats, y, patients).calibration_
+    copied = ExpressionClassifier().fit(X, y).calibration_
+    assert max(grouped.spread_, copied.spread_) < flattered.spread_ / 2  # strangers score near 0
+
+
+def test_probes_that_are_filtered_out_might_as_well_be_absent(make_cohort):
+    X, y = make_cohort(n_probes=50)
+    padded = X.join(pd.DataFrame(5.0, X.index, range(600)).add_prefix("flat")).assign(empty=np.nan)
+    model = ExpressionClassifier().fit(padded, y)
+    assert model.n_probes_ == [50, 32, 16, 8]
+    expected = ExpressionClassifier().fit(X, y).decision_function(X)
+    assert_allclose(model.decision_function(X), expected)
+
+
+def test_inner_folds_choose_a_size_that_holds_the_markers(make_cohort):
+    X, y = make_cohort(n_samples=60, n_probes=2000, effect=0.9)
+    model = ExpressionClassifier("auto", selection="filter").fit(X, y)
+    assert model.n_probes_[0] == len(model.signature()) <= 64
+
+
+def test_it_is_a_scikit_learn_estimator():
+    check_estimator(ExpressionClassifier(), on_skip=None)
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
@@ -105,7 +132,7 @@ def test_the_model_does_not_depend_on_threads_or_on_the_order_of_labels(make_coh
 def test_the_model_does_not_depend_on_the_order_of_samples_or_probes(make_cohort):
     X, y = make_cohort(n_probes=4000, effect=0.3)
     forward, backward = (ExpressionClassifier().fit(X.iloc[::s, ::s], y[::s]) for s in (1, -1))
-    assert_allclose(forward.decision_function(X), backward.decision_function(X), atol=1e-4)
+    assert_allclose(forward.decision_function(X), backward.decision_function(X), atol=1e-6)
 
 
 def test_covariates_of_both_kinds_join_the_model(make_cohort, caplog):
@@ -141,6 +168,7 @@ def test_tiny_classes_train(make_cohort, labels, n_probes):
         ({}, lambda X: X.assign(p3=-np.inf), "infinite value for probe 'p3'"),
         ({}, lambda X: X.rename(columns={"p3": "p4"}), "'p4' head several columns"),
         ({}, lambda X: X * 0, "No probe is left"),
+        ({}, lambda X: "matrix.tsv", r"read_expression\(path\).values"),
         ({}, lambda X: X.T, "one value for each sample"),
         ({"covariates": ["p3x"]}, lambda X: X, "Did you mean 'p3'"),
         ({"selection": "rfee"}, lambda X: X, "Did you mean 'rfe'"),

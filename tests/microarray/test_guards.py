@@ -43,6 +43,25 @@ def test_logged_ratios_are_refused_by_a_model_of_ratios():
         model.predict(logs[:1])
 
 
+def test_unlogged_ratios_are_refused_by_a_model_of_log_ratios():
+    logs = np.random.default_rng(0).normal(0, 0.7, (21, 300))
+    model = ExpressionClassifier().fit(logs[1:], np.arange(20) % 2)
+    with pytest.raises(SeqsvmError, match=r"negative .* times less often"):
+        model.predict(2 ** logs[:1])
+
+
+def test_another_platform_is_refused_though_its_probes_have_the_same_names(model, new):
+    with pytest.raises(SeqsvmError, match=r"another scale or platform.*correlate"):
+        model.predict(new[:1].set_axis(new.columns[::-1], axis=1))
+
+
+def test_an_empty_training_sample_does_not_make_empty_samples_acceptable(make_cohort, new):
+    X, y = make_cohort()
+    model = ExpressionClassifier().fit(X.drop("S3").reindex(X.index), y)
+    with pytest.raises(SeqsvmError, match="missing in sample 'S3'"):
+        model.predict(new.drop("S3").reindex(new.index))
+
+
 def test_another_base_is_refused_in_a_batch_of_log_ratios_and_doubted_in_one_sample(caplog):
     logs = np.random.default_rng(0).normal(0, 0.2, (24, 300))
     model = ExpressionClassifier().fit(logs[4:], np.arange(20) % 2)

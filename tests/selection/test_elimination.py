@@ -3,15 +3,32 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import feature_selection, svm
-from sklearn.linear_model import LogisticRegression
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from seqsvm import RFE, SVC, SVR, SeqsvmError, evaluate, load, save
+from seqsvm import (
+    LPSVC,
+    LSSVC,
+    LSSVR,
+    RFE,
+    SVC,
+    SVR,
+    NuSVC,
+    NuSVR,
+    SeqsvmError,
+    VirtualSVC,
+    config,
+    evaluate,
+    load,
+    save,
+)
 from seqsvm.kernels import RBF, Linear
 
 
@@ -84,6 +101,67 @@ def test_non_linear_elimination_follows_the_change_in_the_dual_objective(kernel,
     assert_array_equal(model.ranking_, ranking_by_definition(X, merits, 3, 0.2))
 
 
+@pytest.mark.parametrize(
+    "machine",
+    [
+        SVC("linear", tol=1e-9, class_weight="balanced"),
+        SVC("linear", C=0.01, multiclass="dag", tol=1e-9),
+        SVC("linear", loss="squared_hinge", tol=1e-9),
+        NuSVC("linear", nu=0.6, tol=1e-9),
+        SVR("linear", C=0.05, tol=1e-9),
+        NuSVR("linear", tol=1e-9),
+        LSSVC("linear"),
+        LSSVR("linear"),
+        LPSVC("linear"),
+        VirtualSVC("linear", invariances=lambda X: 0.9 * X, tol=1e-9),
+    ],
+    ids=lambda machine: type(machine).__name__,
+)
+def test_every_machine_is_ranked_as_by_its_own_weights(machine):
+    X, y = problem(n_features=40, n_classes=3)
+    expected = ranking_by_definition(
+        X, lambda X: (clone(machine).fit(X, y).coef_ ** 2).sum(0), 6, 0.3
+    )
+    assert_array_equal(RFE(machine, 6, 0.3).fit(X, y).ranking_, expected)
+
+
+@pytest.mark.parametrize(
+    ("target", "step", "counts"),
+    [
+        (None, 0.1, [25, 23, 21, 19, 18, 17, 16, 15, 14, 13, 12]),
+        (4, 0.5, [25, 13, 7, 4]),
+        (22, 0.0, [25, 24, 23, 22]),
+        (3, 1.0, [25, 3]),
+        (0.2, 8, [25, 17, 9, 5]),
+        (99, 0.1, [25]),
+    ],
+)
+def test_each_round_drops_a_share_of_what_remains(target, step, counts):
+    ranking = RFE(SVC("linear"), target, step).fit(*problem(n_features=25)).ranking_
+    assert list(np.bincount(ranking)[1:].cumsum()[::-1]) == counts
+
+
+def test_a_wrapper_or_a_small_memory_budget_leaves_the_ranking_as_it_is():
+    X, y = problem(n_features=12)
+    machine = SVC(gamma=0.05, tol=1e-9)
+    expected = RFE(machine, 3, 0.3).fit(X, y).ranking_
+    for wrapped in (make_pipeline(machine), GridSearchCV(machine, {"C": [1]}, cv=2)):
+        assert_array_equal(RFE(wrapped, 3, 0.3).fit(X, y).ranking_, expected)
+    with config(memory="20KB"):
+        assert_array_equal(RFE(machine, 3, 0.3).fit(X, y).ranking_, expected)
+
+
+def test_a_large_problem_is_ranked_alike_on_any_number_of_threads():
+    X, y = problem(n_samples=530, n_features=1100)
+    model = RFE(SVC("linear", tol=1e-9), 200, 0.6)
+    expected = ranking_by_definition(
+        X, lambda X: clone(model.estimator).fit(X, y).coef_[0] ** 2, 200, 0.6
+    )
+    for n_jobs in (1, 3):
+        with config(n_jobs=n_jobs):
+            assert_array_equal(model.fit(X, y).ranking_, expected)
+
+
 def test_an_rbf_machine_finds_the_two_features_of_xor():
     X = np.random.default_rng(0).normal(size=(200, 10))
     model = RFE(SVC(C=10), 2).fit(X, X[:, 3] * X[:, 7] > 0)
@@ -108,9 +186,10 @@ def test_a_huge_feature_leaves_no_rounding_behind():
     [
         SVC("linear", tol=1e-9),
         SVC("rbf", tol=1e-9),
+        NuSVC(Linear() + RBF(), tol=1e-9),
         make_pipeline(StandardScaler(), LogisticRegression()),
     ],
-    ids=["linear", "rbf", "pipeline"],
+    ids=["linear", "rbf", "sum", "pipeline"],
 )
 def test_validation_equals_eliminating_in_each_fold(estimator):
     X, y = problem(n_samples=14, n_features=30)
@@ -121,6 +200,13 @@ def test_validation_equals_eliminating_in_each_fold(estimator):
     curve = result.tables["curve"]
     assert list(curve["n_features"]) == [30, 18, 11, 7, 5, 4]
     assert curve["error"].iloc[-1] == result.error
+
+
+def test_validation_of_a_regression_equals_eliminating_in_each_fold():
+    X, _ = problem(n_samples=14, n_features=30)
+    model, y = RFE(SVR("linear", tol=1e-9), 4, step=0.4), X[:, 0] - X[:, 9]
+    expected = cross_val_predict(model, X, y, cv=LeaveOneOut())
+    assert_allclose(evaluate(model, X, y, cv="loo").predictions["prediction"], expected, atol=1e-6)
 
 
 def test_a_saved_selector_predicts_the_same(tmp_path):
@@ -134,6 +220,7 @@ def test_a_saved_selector_predicts_the_same(tmp_path):
     ("model", "message"),
     [
         (RFE(svm.SVC()), "no coef_"),
+        (RFE(make_pipeline(PCA(3), LogisticRegression())), "turns them into 3"),
         (RFE(SVC("precomputed")), "precomputed"),
         (RFE(SVC(), 0), "n_features_to_select"),
         (RFE(SVC(), step=1.5), "step"),
@@ -144,5 +231,6 @@ def test_what_cannot_be_ranked_is_refused(model, message):
         model.fit(*problem())
 
 
-def test_rfe_is_a_scikit_learn_estimator():
-    check_estimator(RFE(SVC("linear")), on_skip=None)
+@pytest.mark.parametrize("estimator", [SVC("linear"), SVR(), Ridge()], ids=repr)
+def test_rfe_is_a_scikit_learn_estimator(estimator):
+    check_estimator(RFE(estimator), on_skip=None)
