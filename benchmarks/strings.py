@@ -1,4 +1,4 @@
-"""The subsequence, weighted-degree, diffusion and composition kernels beside their peers."""
+"""The kernels that neither count k-mers nor align, beside their peers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,9 +14,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import rbf_kernel
 from strkernels import SubsequenceStringKernel, WeightedDegreeStringKernel
 
-from benchmarks.harness import Row, cores, main, race, read_sequences
+from benchmarks.harness import Row, cores, duration, main, race, read_sequences, timed
 from seqsvm import SVC, evaluate
-from seqsvm.kernels import Composition, Diffusion, Subsequence, WeightedDegree
+from seqsvm.kernels import Composition, Diffusion, Embedding, Subsequence, WeightedDegree
 
 SPLICE = Path("sequences/uci-splice")
 
@@ -86,6 +86,29 @@ def composition(data: Path) -> Iterator[Row]:
         yield race(work, partial(Composition(), X), {"scikit-learn": peer}, _equal)
 
 
+def embedding(data: Path) -> Iterator[Row]:
+    """One run each, since a second would find the embeddings remembered. It needs the extra."""
+    kernel = Embedding().fit(["MKVLAW"])
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    X = _domains(data).sample(30, random_state=0).tolist()
+    network, tokenizer = (part.from_pretrained(kernel.model) for part in (AutoModel, AutoTokenizer))
+
+    @torch.inference_mode()
+    def peer() -> np.ndarray:
+        states = (network(**tokenizer(x, return_tensors="pt")).last_hidden_state for x in X)
+        return np.array([state[0, 1:-1].mean(axis=0).numpy() for state in states])
+
+    with cores(1):
+        torch.set_num_threads(1)
+        seconds, ours = timed(partial(kernel.features, X), repeats=1)
+        peer_seconds, theirs = timed(peer, repeats=1)
+    assert_allclose(ours, theirs, atol=1e-4)
+    beside = f"transformers {duration(peer_seconds)}", f"{peer_seconds / seconds:.1f}x"
+    yield f"embedding, {len(X)} SCOPe domains", duration(seconds), *beside
+
+
 def _domains(data: Path) -> pd.Series:
     domains = read_sequences(data / "sequences/scope208-astral40/astral40.fasta.gz")
     return _standard(domains, "ACDEFGHIKLMNPQRSTVWY")
@@ -105,4 +128,4 @@ def _equal(ours: np.ndarray, theirs: np.ndarray, offset: np.ndarray | float = 0)
 
 
 if __name__ == "__main__":
-    main(subsequence, weighted_degree, splice_junctions, diffusion, composition)
+    main(subsequence, weighted_degree, splice_junctions, diffusion, composition, embedding)

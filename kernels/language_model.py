@@ -176,7 +176,7 @@ def _load(source: Source) -> tuple[Any, dict[str, int]]:
 
 
 def _multiply_with_numpy(layers: Any) -> None:
-    """Give the dense layers to NumPy's BLAS, which on AMD processors is twice as fast as MKL."""
+    """Give the dense layers to NumPy's BLAS, as PyTorch's MKL can be slow on AMD processors."""
     import torch
 
     def forward(weights: np.ndarray, bias: np.ndarray, inputs: Any) -> Any:
