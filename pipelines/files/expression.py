@@ -15,10 +15,10 @@ from seqsvm.pipelines.files.text import FilePath, name_of
 
 # How each format opens, its reader, and its delimiter unless a spreadsheet may have changed that.
 _FORMATS = [
-    (geo.SERIES_MATRIX, geo.read_series_matrix, None),
     (geo.SOFT, geo.read_soft, "\t"),
+    (geo.SERIES_MATRIX, geo.read_series_matrix, None),
     (genepattern.GCT, genepattern.read_gct, None),
-    (genepattern.RES, genepattern.read_res, "\t"),
+    (genepattern.RES, genepattern.read_res, None),
 ]
 
 

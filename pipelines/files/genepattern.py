@@ -14,7 +14,7 @@ from seqsvm.pipelines.files.matrix import Expression, assemble
 from seqsvm.pipelines.files.tables import text_frame
 
 GCT = re.compile(rb'\s*+"?#1\.[23]\b')
-RES = re.compile(rb"\s*+Description\tAccession\t.*\n.*\n\d+\s*\n", re.IGNORECASE)
+RES = re.compile(rb'(?i)\s*+"?Description\W+Accession.*+\n(.*+\n){0,3}?"?\d++[\t ,;"]*+\n')
 CLS = re.compile(rb"\s*+(\d+[ \t]+\d+[ \t]+1\s*\n\s*#|#numeric\s)")
 
 logger = logging.getLogger("seqsvm")
@@ -46,12 +46,13 @@ def read_gct(grid: Grid) -> Expression:
 def read_res(grid: Grid) -> Expression:
     """Read a header, sample descriptions, a count, and probes with a call after each value."""
     rows = grid.filled_rows()
-    count_row = rows[0] + 2
+    described = len(rows) > 2 and not grid.texts(rows[1:2], [0])[0].isdecimal()
+    count_row = rows[1 + described]
     probe_rows = rows[rows > count_row]
     _check_count(grid, count_row, "probes", _sizes(grid, count_row, (1,))[0], len(probe_rows))
     columns = np.arange(2, len(grid.row(rows[0])), 2)
     grid.require_width(probe_rows, 2 + 2 * len(columns))
-    descriptions = [text for text in grid.row(rows[0] + 1) if text]
+    descriptions = [text for text in grid.row(rows[1]) if text and described]
     return assemble(
         grid.name,
         grid.numbers(probe_rows, columns).T,
@@ -109,8 +110,11 @@ def _sizes(grid: Grid, row: int, counts: tuple[int, ...]) -> list[int]:
 
 def _check_count(grid: Grid, row: int, what: str, declared: int, found: int) -> None:
     if declared != found:
+        advice = (
+            "If the download was cut short, fetch it again."
+            if found < declared
+            else "Fix the count."
+        )
         raise grid.error(
-            row,
-            f"the file declares {declared:,} {what} but holds {max(found, 0):,}. "
-            "If the download was cut short, fetch it again.",
+            row, f"the file declares {declared:,} {what} but holds {max(found, 0):,}. {advice}"
         )

@@ -15,8 +15,9 @@ from seqsvm.pipelines.files.fasta import repeated
 from seqsvm.pipelines.files.grid import Grid
 from seqsvm.pipelines.files.matrix import Annotations, Expression, assemble, symbol_column
 
-SERIES_MATRIX = re.compile(rb'\s*+"?!(series|sample)_', re.IGNORECASE)
-SOFT = re.compile(rb"\s*+\^(database|dataset|series|platform|sample)", re.IGNORECASE)
+_OPENING = rb'(?i)\s*+(.*+\n\s*+){0,5}?"?'  # which may be below a title
+SERIES_MATRIX = re.compile(_OPENING + rb"!(series|sample)_(?!matrix_table_end)")
+SOFT = re.compile(_OPENING + rb"\^(database|dataset|series|platform|sample)")
 
 Fields = list[tuple[str, str]]  # keys, in lower case and without "!Sample_", and values
 

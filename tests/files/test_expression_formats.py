@@ -1,10 +1,15 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
 from files.samples import FAMILY, FORMATS, GCT_2, SERIES_MATRIX
 from numpy.testing import assert_array_equal
+from xopen import xopen
 
 from seqsvm import FormatError, read_expression
+from seqsvm.pipelines.files.datasets import read_labelled_expression
+from seqsvm.pipelines.files.labels import Labelling
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -16,6 +21,19 @@ def test_each_format_gives_the_same_matrix(write, kind):
     assert list(read.samples.index) == ["GSM1", "GSM2"]
     if kind not in ("GCT 1.2", "RES"):
         assert read.samples["age"].dropna().to_dict() == {"GSM1": "50"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "My copy\n\n" + SERIES_MATRIX,
+        "My copy\n\n" + FAMILY,
+        FORMATS["RES"].replace("\t", ";").replace("\n\n2", "\n;a;;b\n\n2;;"),
+        GCT_2.replace("\t", ","),
+    ],
+)
+def test_formats_after_an_editor_or_a_spreadsheet(write, content):
+    assert_array_equal(read_expression(write(content)).values, [[1.5, -3], [np.nan, 4]])
 
 
 def test_characteristics_are_read_cell_by_cell(write):
@@ -53,22 +71,41 @@ def test_inconsistent_files_are_refused(write, content, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "shape", "first", "last"),
+    ("name", "shape", "heading"),
     [
-        ("geo/GSE19161_series_matrix.txt.gz", (61, 658), 10.03559303, 9.269762039),
-        ("geo/GSE42872_series_matrix.txt.gz", (6, 33297), 7.24559, 12.0653),
-        ("geo/GDS507.soft.gz", (17, 22645), 4254, 12.7),
-        ("geo/GDS100.soft.txt.gz", (8, 5764), 0.211, -0.098),
-        ("genepattern/all_aml_train.gct.gz", (38, 7129), -214, None),
-        ("genepattern/test_p100.gct.gz", (96, 96), 0.918157217057044, None),
-        ("pcl/Dunham2002.pcl.gz", (16, 6694), -0.43, None),
-        ("arrayexpress/E-GEOD-3790-processed-data-1627899912.txt", (203, 10), 179.1390803, None),
+        ("geo/GSE19161_series_matrix.txt.gz", (61, 658), "ID_REF"),
+        ("geo/GSE42872_series_matrix.txt.gz", (6, 33297), "ID_REF"),
+        ("geo/GDS507.soft.gz", (17, 22645), "ID_REF"),
+        ("geo/GDS100.soft.txt.gz", (8, 5764), "ID_REF"),
+        ("genepattern/all_aml_train.gct.gz", (38, 7129), "Name"),
+        ("genepattern/test_p100.gct.gz", (96, 96), "id"),
+        ("pcl/Dunham2002.pcl.gz", (16, 6694), "YORF"),
+        ("arrayexpress/E-GEOD-3790-processed-data-1627899912.txt", (203, 10), "Hybridization REF"),
+        ("arrayexpress/E-GEOD-3790-processed-data-1627900098.txt", (201, 10), "Hybridization REF"),
     ],
 )
-def test_public_files(public_data, name, shape, first, last):
-    values = read_expression(public_data / "formats" / "expression" / name).values
-    assert (values.shape, values.iloc[0, 0]) == (shape, first)
-    assert last in (None, values.iloc[-1, -1])
+def test_every_value_of_the_public_files(public_data, name, shape, heading):
+    path = public_data / "formats" / "expression" / name
+    values = read_expression(path).values
+    with xopen(path, encoding="latin-1") as lines:
+        rows = {row[0]: row for row in csv.reader(lines, delimiter="\t") if row}
+    columns = [rows[heading].index(sample) for sample in values.index]
+    cells = [[rows[probe][column] for column in columns] for probe in values.columns]
+    assert values.shape == shape
+    assert_array_equal(
+        values.T, [[float(c if c[-1:].isdigit() else "nan") for c in row] for row in cells]
+    )
+
+
+def test_the_public_series_with_an_empty_table(public_data):
+    with pytest.raises(FormatError, match="table is empty"):
+        read_expression(public_data / "formats/expression/geo/GSE99709_series_matrix.txt.gz")
+
+
+def test_the_public_cls_file(public_data):
+    stem = public_data / "formats/expression/genepattern/all_aml_train"
+    data = read_labelled_expression(f"{stem}.gct.gz", Labelling(f"{stem}.cls"))
+    assert data.y.tolist() == ["ALL"] * 27 + ["AML"] * 11
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import csv
-import errno
 import gzip
 import io
 import os
+import resource
 import subprocess
 import sys
 
@@ -28,14 +28,16 @@ def test_an_error_leaves_the_earlier_file_and_nothing_else(write, capsys):
     assert capsys.readouterr().out == ""
 
 
-def test_a_full_disk(write, monkeypatch):
-    def fail(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    path = write("old")
-    monkeypatch.setattr(os, "fsync", fail)
-    with pytest.raises(SeqsvmError, match=r"input\.txt cannot be written: No space"):
-        put(path)
+@pytest.mark.parametrize("name", ["out.tsv", "out.tsv.gz"])
+@pytest.mark.parametrize("size", [1000, 10**6])  # which fails on closing, or on writing
+def test_a_full_disk(write, name, size):
+    path, limits = write("old", name), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(SeqsvmError, match=f"{name} cannot be written: File too large"):
+            put(path, np.random.default_rng(0).bytes(size).hex())
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (path.read_text(), list(path.parent.iterdir())) == ("old", [path])
 
 

@@ -2,6 +2,8 @@ import bz2
 import gzip
 import io
 import lzma
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -140,6 +142,36 @@ def test_limits(write, monkeypatch, module, limit, content, message):
     monkeypatch.setattr(module, limit, 1000)
     with pytest.raises(FormatError, match=message):
         list(stream_sequences(write(content)))
+
+
+def test_the_real_limits_hold_under_a_cap_on_memory_and_time(write):
+    """Each file would expand to 10 GB."""
+    bombs = [(b">a\n", b"A"), (b">a\n", b"ACGT\n"), (b"PK\3\4", b"\0")]
+    paths = [
+        write(gzip.compress(head) + gzip.compress(unit * (10**7 // len(unit))) * 1000, f"{n}.gz")
+        for n, (head, unit) in enumerate(bombs)
+    ]
+    script = """
+import resource, sys
+from seqsvm import FormatError, load, read_expression, read_fasta
+from seqsvm.pipelines.files.sequence_files import stream_sequences
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9, 2 * 10**9))
+line, record, archive = sys.argv[1:]
+for read, path in [
+    (read_fasta, line),
+    (lambda path: list(stream_sequences(path)), record),
+    (read_expression, record),
+    (load, archive),
+]:
+    try:
+        read(path)
+    except FormatError as error:
+        print(error)
+"""
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # each of BLAS's would count for the cap
+    output = subprocess.check_output([sys.executable, "-c", script, *paths], env=one_thread)
+    assert output.count(b"the limit") == 4
 
 
 def test_size_limit(write):
