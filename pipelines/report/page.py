@@ -1,16 +1,16 @@
 """`write_report`: an evaluation as one HTML page that needs no other file and no network."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from seqsvm.pipelines.files.output import atomic_write, check_outputs
 from seqsvm.pipelines.files.text import FilePath, name_of
 from seqsvm.pipelines.report import prose
+from seqsvm.pipelines.report.numbers import estimate_text
 from seqsvm.pipelines.report.panels import draw_panels
 from seqsvm.pipelines.report.plots.inputs import checked
 from seqsvm.pipelines.report.samples import sample_table
@@ -19,22 +19,22 @@ from seqsvm.validation.result import Evaluation
 
 _TILES = {
     "two classes": {
-        "error": ("Error", ".1%"),
-        "auc": ("AUC", ".3f"),
-        "sensitivity": ("Sensitivity", ".1%"),
-        "specificity": ("Specificity", ".1%"),
+        "error": "Error",
+        "auc": "AUC",
+        "sensitivity": "Sensitivity",
+        "specificity": "Specificity",
     },
     "more classes": {
-        "error": ("Error", ".1%"),
-        "balanced_error": ("Balanced error", ".1%"),
-        "auc": ("Mean AUC", ".3f"),
-        "roc50": ("Mean ROC50", ".3f"),
+        "error": "Error",
+        "balanced_error": "Balanced error",
+        "auc": "Mean AUC",
+        "roc50": "Mean ROC50",
     },
     "regression": {
-        "error": ("RMSE", ".3g"),
-        "mae": ("Mean absolute error", ".3g"),
-        "r2": ("R squared", ".3f"),
-        "spearman": ("Spearman's rho", ".3f"),
+        "error": "RMSE",
+        "mae": "Mean absolute error",
+        "r2": "R squared",
+        "spearman": "Spearman's rho",
     },
 }
 
@@ -84,13 +84,11 @@ def write_report(
         file.write(page)
 
 
-def _tiles(result: Evaluation) -> Iterator[tuple[str, str, str]]:
-    """Yield the name, value and interval of each leading figure."""
+def _tiles(result: Evaluation) -> dict[str, tuple[str, str]]:
+    """Return the value and the interval of each leading figure, by its title."""
     kind = "more classes" if result.positive is None else "two classes"
-    for key, (name, style) in _TILES["regression" if result.classes is None else kind].items():
-        figure = result.metrics.loc[key]
-        if not np.isnan(figure.estimate):
-            yield name, f"{figure.estimate:{style}}", prose.interval(figure, style)
+    titles = _TILES["regression" if result.classes is None else kind]
+    return {title: estimate_text(result, name) for name, title in titles.items()}
 
 
 def _settings(result: Evaluation) -> dict[str, Any]:

@@ -103,13 +103,13 @@ def _probes(result: Evaluation) -> Iterator[_Entry]:
     )
     yield plots.error_curve, result, "Errors against features remaining", caption
     caption = (
-        "Each fold selected its own probes. Those that stay among the heaviest do not depend on a "
-        "few samples, though another cohort may still favour others."
+        "Each fold selected its own probes. A short bar marks one that hangs on a few samples. A "
+        "long one proves less, since the folds share most of their samples."
     )
     yield plots.stability, result.cross_validation or result, "Stability of the selection", caption
     caption = (
         "The heaviest probes, with each class's most typical samples first. They were chosen with "
-        "these samples' labels, so the classes look further apart here than new samples will."
+        "these samples' labels, which makes even noise look split. Only the verdict is evidence."
     )
     yield plots.heat_map, result, "The signature", caption
 

@@ -4,22 +4,24 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from seqsvm.pipelines.report.numbers import estimate_text, figure_text
 from seqsvm.validation.result import Evaluation
 
 
 def headline(result: Evaluation) -> tuple[str, str]:
     """Return how the model stands to its baselines in one line, and "good", "unsure" or "bad"."""
     standing = result.baselines["model_is"]
-    beaten, better = (standing.index[standing == side] for side in ("better", "worse"))
-    every = "every baseline" if len(standing) > 1 else _baselines(standing.index)
-    if len(beaten) == len(standing):
-        return f"The model beats {every}.", "good"
-    if len(better):
-        return f"The model does worse than {_baselines(better)}.", "bad"
-    if len(beaten):
-        level = _baselines(standing.index.drop(beaten))
-        return f"The model beats {_baselines(beaten)}, but not clearly {level}.", "unsure"
-    return f"The model is not clearly better than {every.replace('every', 'any')}.", "unsure"
+    beaten, ahead = (standing.index[standing == side] for side in ("better", "worse"))
+    if len(ahead):
+        return f"The model does worse than {_baselines(ahead)}.", "bad"
+    if standing.iloc[0] != "better":  # beating a baseline that is itself below chance is no merit
+        return f"The model is not clearly better than {_baselines(standing.index[:1])}.", "unsure"
+    if len(level := standing.index.drop(beaten)):
+        return (
+            f"The model beats {_baselines(beaten)}, but not clearly {_baselines(level)}.",
+            "unsure",
+        )
+    return f"The model beats {'every baseline' if len(beaten) > 1 else _baselines(beaten)}.", "good"
 
 
 def methods(result: Evaluation) -> str:
@@ -27,11 +29,6 @@ def methods(result: Evaluation) -> str:
     settings = result.settings
     model = settings.get("method") or f"The model was {settings['model']}."
     return " ".join([_samples(result), model, *_validation(result), *_statistics(result)])
-
-
-def interval(figure: pd.Series, style: str) -> str:
-    """Write the ends of a figure's interval, if it has one."""
-    return "" if pd.isna(figure.low) else f"{figure.low:{style}} to {figure.high:{style}}"
 
 
 def _samples(result: Evaluation) -> str:
@@ -73,12 +70,11 @@ def _statistics(result: Evaluation) -> Iterable[str]:
         intervals, test = "Wilson intervals at the effective sample size", "McNemar's test"
     yield f"The model was compared with {_baselines(result.baselines.index)} by {test}."
     yield f"Confidence intervals are {intervals}."
-    widened = result.classes is not None and result.settings["n_folds"] > 1
-    overlap = ", and allow for the overlap of the training sets" * widened
+    overlap = ", and allow for the overlap of the training sets" * (result.design.inflation > 1)
     yield f"Tests and intervals count each {unit} once{overlap}."
     yield _findings(result)
     if inner := result.cross_validation:
-        error = _estimate(inner.metrics.loc["error"], _error_style(inner))
+        error = _estimate(inner, "error")
         yield f"Within the training set, {inner.settings['validation']} gave an error of {error}."
     if count := len(result.permuted_errors):
         yield f"A test with {count:,} permutations of the labels gave p = {result.p_value:.2g}."
@@ -93,30 +89,23 @@ def _statistics(result: Evaluation) -> Iterable[str]:
 
 def _findings(result: Evaluation) -> str:
     name = "root mean squared error" if result.classes is None else "error"
-    style = _error_style(result)
     rivals = _listed(
-        f"{row.error:{style}} for the {rival} baseline ({_p_value(row.p_value)})"
+        f"{figure_text(result, 'error', row.error)} for the {rival} baseline ({_p(row.p_value)})"
         for rival, row in result.baselines.iterrows()
     )
-    error = _estimate(result.metrics.loc["error"], style)
-    text = f"The {name} was {error}, against {rivals}."
-    if "auc" in result.metrics.dropna(subset="estimate").index:
+    text = f"The {name} was {_estimate(result, 'error')}, against {rivals}."
+    if pd.notna(result.auc):
         mean = "" if result.positive is not None else "mean one-against-rest "
-        area = _estimate(result.metrics.loc["auc"], ".3f")
-        text += f" The {mean}area under the ROC curve was {area}."
+        text += f" The {mean}area under the ROC curve was {_estimate(result, 'auc')}."
     return text
 
 
-def _error_style(result: Evaluation) -> str:
-    return ".3g" if result.classes is None else ".1%"
+def _estimate(result: Evaluation, name: str) -> str:
+    estimate, interval = estimate_text(result, name)
+    return f"{estimate} (95% CI {interval})" if interval else estimate
 
 
-def _estimate(figure: pd.Series, style: str) -> str:
-    ends = interval(figure, style)
-    return f"{figure.estimate:{style}}" + (ends and f" (95% CI {ends})")
-
-
-def _p_value(value: float) -> str:
+def _p(value: float) -> str:
     """Write a p-value no more exactly than the normal approximation behind it allows."""
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 

@@ -143,7 +143,7 @@ def test_a_report_never_replaces_its_input(binary, tmp_path):
         (["better"], "beats the A baseline", "good"),
         (["better", "better"], "beats every baseline", "good"),
         (["better", "level"], "beats the A baseline, but not clearly the B baseline", "unsure"),
-        (["level", "level"], "is not clearly better than any baseline", "unsure"),
+        (["level", "better"], "is not clearly better than the A baseline", "unsure"),
         (["better", "worse"], "does worse than the B baseline", "bad"),
     ],
 )

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from seqsvm.pipelines.report.numbers import figure_text
 from seqsvm.pipelines.report.plots import style
 from seqsvm.pipelines.report.plots.inputs import NotApplicable, checked, classes_of
 from seqsvm.validation.result import Evaluation
@@ -22,7 +23,7 @@ def baselines(result: Evaluation, ax: Axes | None = None) -> Axes:
     ax.hlines(rows, low, high, colors=colours, linewidth=5, alpha=0.3)
     ax.scatter(error, rows, s=42, c=colours, zorder=3, clip_on=False)
     for row, value in enumerate(error):
-        text = style.error_text(result, value)
+        text = figure_text(result, "error", value)
         ax.annotate(text, (value, row), (0, 6), textcoords="offset points", ha="center")
     style.name_rows(ax, ["model", *map(style.shorten, rivals.index)])
     ax.tick_params(axis="y", pad=8)
@@ -48,9 +49,8 @@ def confusion(result: Evaluation, ax: Axes | None = None) -> Axes:
         lettering = {"fontsize": min(9, 400 / size)} if size > _COUNTS else {}
         style.name_ticks(ax.yaxis, range(size), names, **lettering)
         style.name_columns(ax, range(size), names, (32 if narrow else 80) // size, **lettering)
-        edges, rule = np.arange(size - 1) + 0.5, {"color": style.WASH, "linewidth": 0.5}
-        ax.hlines(edges, -0.5, size - 0.5, **rule)
-        ax.vlines(edges, -0.5, size - 0.5, **rule)
+        for rule in (ax.hlines, ax.vlines):
+            rule(np.arange(size - 1) + 0.5, -0.5, size - 0.5, color=style.WASH, linewidth=0.5)
     if size <= _COUNTS:
         _write_counts(ax, counts, shades)
     return ax

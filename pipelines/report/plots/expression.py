@@ -66,7 +66,8 @@ def heat_map(result: Evaluation, ax: Axes | None = None, *, n_probes: int = 40) 
     # Probes go by the class they are highest in, and samples by how typical of their class.
     probes = np.lexsort([-np.ptp(means, axis=0), means.argmax(axis=0)])
     samples = np.lexsort([-np.vecdot(values.to_numpy(), means[codes]), codes])
-    ax = style.prepare(ax, style.WIDE, 0.9 + 0.125 * max(8, len(probes)))
+    foot = 0.9 if len(classes) == 2 else 1.8  # more classes may have their names turned
+    ax = style.prepare(ax, style.WIDE, foot + 0.125 * max(12, len(probes)))
     image = ax.imshow(values.to_numpy()[samples].T[probes], cmap=style.DIVERGING, aspect="auto")
     image.set_clim(-_COLOUR_LIMIT, _COLOUR_LIMIT)
     selection = result.tables["selection"].set_index("probe", drop=False)
@@ -75,7 +76,7 @@ def heat_map(result: Evaluation, ax: Axes | None = None, *, n_probes: int = 40) 
     _mark_classes(ax, classes, np.bincount(codes))
     ax.spines[:].set_visible(False)
     key = ax.figure.colorbar(image, ax=ax, shrink=0.5, aspect=18, pad=0.02, ticks=range(-2, 3))
-    key.set_label("Standard deviations from the mean")
+    key.set_label("Standard deviations")
     key.ax.spines[:].set_visible(False)
     return ax
 

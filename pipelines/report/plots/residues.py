@@ -67,7 +67,7 @@ def _draw_residues(ax: Axes, values: np.ndarray, first: int) -> None:
     edges = first - 0.5 + np.arange(len(values) + 1)
     ax.stairs(values.clip(min=0), edges, fill=True, color=style.VERMILION)
     ax.stairs(values.clip(max=0), edges, fill=True, color=style.BLUE)
-    ax.set_ylabel("Contribution of the residue")
+    ax.set_ylabel("Contribution")
 
 
 def _draw_alignments(ax: Axes, supports: pd.DataFrame) -> None:
@@ -75,7 +75,7 @@ def _draw_alignments(ax: Axes, supports: pd.DataFrame) -> None:
     heights, starts, ends = aligned.to_numpy(float).T
     colours = np.where(heights > 0, style.VERMILION, style.BLUE).tolist()
     ax.hlines(heights, starts + 0.5, ends + 0.5, colors=colours, linewidth=3, alpha=0.8)
-    ax.set_ylabel("Contribution of the\naligned training sequence")
+    ax.set_ylabel("Contribution of\neach alignment")
 
 
 def _key(explanation: "Explanation") -> list[tuple[Artist, str]]:

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from seqsvm.pipelines.report.numbers import figure_text
 from seqsvm.pipelines.report.plots import style
 from seqsvm.pipelines.report.plots.inputs import NotApplicable, checked, methods_of, table_of
 from seqsvm.validation.result import Evaluation
@@ -22,7 +23,7 @@ def kernel_comparison(result: Evaluation, ax: Axes | None = None) -> Axes:
     ax = style.prepare(ax, height=0.7 + 0.42 * len(kernels))
     said = ", chosen in {:.0%} of folds" if result.settings["n_folds"] > 1 else ", chosen"
     values = [
-        style.error_text(result, error) + (said.format(share) if share else "")
+        figure_text(result, "error", error) + (said.format(share) if share else "")
         for error, share in zip(kernels["error"], kernels["chosen"], strict=True)
     ]
     names = [style.shorten(name, 64) for name in kernels["kernel"]]

@@ -62,7 +62,7 @@ def prepare(ax: Axes | None, width: float = NARROW, height: float = HEIGHT) -> A
 
 def shorten(label: object, width: int = 22) -> str:
     """Return a label on one line, without its middle if it is wider than `width` Latin letters."""
-    text = " ".join(str(label).split())
+    text = " ".join(str(label).encode(errors="replace").decode().split())
     if cell_len(text) <= width:
         return text
     kept = (width - 1) * len(text) // cell_len(text)
@@ -138,11 +138,6 @@ def error_axis(axis: Axis, result: Evaluation, label: str = "Held-out {}") -> No
     axis.set_label_text(label.format("RMSE" if result.classes is None else "error"))
     if result.classes is not None:
         percent(axis)
-
-
-def error_text(result: Evaluation, error: float) -> str:
-    """Write one error."""
-    return f"{error:.3g}" if result.classes is None else f"{error:.1%}"
 
 
 def class_colours(result: Evaluation) -> dict[Any, str]:
