@@ -1,6 +1,6 @@
 """Probabilities from decision values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,8 @@ from scipy.special import expit, log_softmax, softmax
 from sklearn.base import BaseEstimator
 
 _LEAST_SLOPE = 1e-3  # per unit of spread: scores that tell nothing still keep their order
+_LEAST_SPREAD = 0.05  # of the scores' size, so that rounding in a constant is not magnified
+_LIKELIEST_SLOPE = 4.0  # before any sample is seen
 _LEAD = 1e-9  # in the logit, so that rounding never ties the favoured class with another
 
 
@@ -18,12 +20,13 @@ class Calibration(BaseEstimator):
     For two classes, the log-odds are Platt's (1999) a f + b with a > 0, held on the side of zero
     that the score f is on. For more, a class whose score is d below the best has the logit
     -(a d + c sqrt(d)): a softmax with one temperature, which c lets bend. The targets are smoothed
-    as Platt's are, so that a few perfectly separated samples do not yield certainty.
+    as Platt's are, so that a few perfectly separated samples do not yield certainty. A Gamma
+    prior on a, worth about one sample, keeps an unlucky few from flattening all probabilities.
 
     Attributes
     ----------
     spread_ : float
-        The standard deviation of the training scores, which is the unit of f and d.
+        The unit of f and d: the standard deviation of the training scores, unless that is tiny.
     weights_ : ndarray
         (a, b) for two classes, and (a, c) for more.
     """
@@ -38,7 +41,8 @@ class Calibration(BaseEstimator):
         scores, truth = scores[np.isfinite(own)], truth[np.isfinite(own)]
         self.spread_, self.weights_ = 1.0, np.array([1.0, 0.0])
         if len(truth):
-            self.spread_ = float(scores[np.isfinite(scores)].std()) or 1.0
+            known = scores[np.isfinite(scores)]
+            self.spread_ = float(max(known.std(), _LEAST_SPREAD * abs(known.mean()))) or 1.0
             fit = _fit_two if scores.ndim == 1 else _fit_many
             self.weights_ = fit(scores / self.spread_, truth)
         return self
@@ -55,6 +59,19 @@ class Calibration(BaseEstimator):
         logits[np.arange(len(f)), scores.argmax(axis=1)] += _LEAD
         return softmax(logits, axis=1)
 
+    def columns(
+        self, scores: np.ndarray, classes: np.ndarray, all_classes: bool = False
+    ) -> dict[str, np.ndarray]:
+        """Return the `prediction`, its `probability`, the `score`, and maybe every probability."""
+        probabilities = self.probabilities(scores)
+        columns = {
+            "prediction": classes[probabilities.argmax(axis=1)],
+            "probability": probabilities.max(axis=1),
+            "score": scores if scores.ndim == 1 else scores.max(axis=1),
+        }
+        names = [f"probability_{label}" for label in classes] if all_classes else []
+        return columns | dict(zip(names, probabilities.T, strict=False))
+
 
 def _as_scores(scores: ArrayLike) -> np.ndarray:
     array = np.asarray(scores, float)
@@ -70,14 +87,15 @@ def _gap_features(f: np.ndarray) -> np.ndarray:
 def _fit_two(f: np.ndarray, truth: np.ndarray) -> np.ndarray:
     doubt = 1 / (np.bincount(truth, minlength=2) + 2)
     targets = np.where(truth == 1, 1 - doubt[1], doubt[0])
-    features = np.column_stack([f, np.ones(len(f))])
+    features = np.column_stack([f - f.mean(), np.ones(len(f))])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds = features @ weights
         value = np.mean(np.logaddexp(0, odds) - targets * odds)
         return value, (expit(odds) - targets) @ features / len(f)
 
-    return _minimize(loss, lowest=(_LEAST_SLOPE, -np.inf))
+    slope, at_mean = _minimize(loss, len(f), lowest_second=-np.inf)
+    return np.array([slope, at_mean - slope * f.mean()])
 
 
 def _fit_many(f: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -91,13 +109,19 @@ def _fit_many(f: np.ndarray, truth: np.ndarray) -> np.ndarray:
         gradient = np.tensordot(np.exp(logs) - targets, features)
         return -(targets[known] @ logs[known]) / len(f), gradient / len(f)
 
-    return _minimize(loss, lowest=(_LEAST_SLOPE, 0))
+    return _minimize(loss, len(f), lowest_second=0)
 
 
 def _minimize(
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], lowest: Sequence[float]
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], n: int, lowest_second: float
 ) -> np.ndarray:
+    """Return the likeliest weights, given their mean `loss` on `n` samples and the prior."""
     from scipy.optimize import minimize
 
-    bounds = [(low, np.inf) for low in lowest]
-    return minimize(loss, [1.0, 0.0], jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-12).x
+    def total(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        (value, gradient), slope = loss(weights), weights[0]
+        gradient[0] += (1 / _LIKELIEST_SLOPE - 1 / slope) / n
+        return value + (slope / _LIKELIEST_SLOPE - np.log(slope)) / n, gradient
+
+    bounds = [(_LEAST_SLOPE, np.inf), (lowest_second, np.inf)]
+    return minimize(total, [1.0, 0.0], jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-12).x

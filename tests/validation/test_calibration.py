@@ -46,7 +46,28 @@ def test_the_most_probable_class_is_the_favoured_one(n_classes, scale, labels):
 
 def test_a_few_separated_samples_give_no_certainty():
     probabilities = Calibration().fit([-1, -1, 1, 1], [0, 0, 1, 1]).probabilities([1])
-    assert_allclose(probabilities, [[0.25, 0.75]], atol=1e-4)
+    assert 0.75 < probabilities[0, 1] < 0.9  # Platt's target is 0.75, and the prior adds to it
+
+
+def test_scores_that_differ_only_by_rounding_give_the_share_of_each_class():
+    scores = -1 + 1e-10 * np.random.default_rng(0).normal(size=200)
+    calibration = Calibration().fit(scores, np.arange(200) % 4 == 0)
+    assert_allclose(calibration.probabilities(scores)[:, 1], 0.25, atol=0.01)
+
+
+@pytest.mark.parametrize(("n", "low", "high"), [(30, 0.52, 0.65), (30_000, 0.5, 0.51)])
+def test_useless_scores_flatten_probabilities_as_far_as_they_are_known_to_be(n, low, high):
+    scores, truth = np.resize([-1.0, 1.0], n), np.arange(n) < n / 2
+    assert low < Calibration().fit(scores, truth).probabilities([1.0])[0, 1] < high
+
+
+def test_columns_name_the_predicted_class():
+    scores, classes = np.array([-2.0, 1.0]), np.array(["a", "b"])
+    columns = Calibration().fit(scores, [0, 1]).columns(scores, classes, all_classes=True)
+    assert columns["prediction"].tolist() == ["a", "b"]
+    assert_array_equal(
+        columns["probability"], [columns["probability_a"][0], columns["probability_b"][1]]
+    )
 
 
 def test_samples_whose_fold_lacked_their_class_are_ignored():
