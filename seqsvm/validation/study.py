@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seqsvm.core.config import current_settings, memory_budget, thread_count
 from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.core.parallel import spread
+from seqsvm.core.progress import track
 from seqsvm.validation import records
 from seqsvm.validation.held_out import HeldOut
 from seqsvm.validation.permutation import permute
@@ -18,6 +20,7 @@ from seqsvm.validation.result import Evaluation
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome
 from seqsvm.validation.splitters import describe_cv, make_folds
 
+_MATRICES_PER_RUN = 4  # the size of the samples or of their Gram matrix, whichever is larger
 _LEAVE_ONE_OUT_BIAS = (
     "Leave-one-out makes the held-out sample's class rarer in training, which can push a weak "
     "model below chance. Balanced leave-one-out (balanced-loo) has no such bias."
@@ -56,9 +59,7 @@ class Study:
         if self._is_textbook(folds) and result.auc < 0.5:
             result.notes.append(_LEAVE_ONE_OUT_BIAS)
         if self.permutations:
-            task = partial(self._permuted_error, cv)
-            errors = spread(task, range(self.permutations), label="Permuting labels")
-            result.permuted_errors = np.array(errors)
+            result.permuted_errors = np.array(self._permuted_errors(cv))
         return result
 
     def score_test_set(self, X: Any, y: np.ndarray, ids: pd.Index | None) -> Evaluation:
@@ -99,6 +100,20 @@ class Study:
             next(ran) if wanted else Outcome(y[train[:1]].repeat(len(test)), y[train[:1]])
             for (train, test), wanted in zip(folds, trainable, strict=True)
         ]
+
+    def _permuted_errors(self, cv: Any) -> list[float]:
+        """Run permutations side by side, unless each may want the whole memory budget."""
+        task, numbers = partial(self._permuted_error, cv), range(self.permutations)
+        width = max(getattr(self.runner.X, "shape", self.y.shape))
+        needed = _MATRICES_PER_RUN * 8 * len(self.y) * width * thread_count()
+        if "executor" in current_settings() or needed <= memory_budget():
+            return spread(task, numbers, label="Permuting labels")
+        errors = []
+        with track("Permuting labels", len(numbers)) as advance:
+            for number in numbers:
+                errors.append(task(number))
+                advance(1)
+        return errors
 
     def _permuted_error(self, cv: Any, number: int) -> float:
         y = permute(self.y, self.runner.groups, np.random.default_rng([self.seed, number, 1]))

@@ -60,6 +60,15 @@ def test_more_tasks_send_no_more_copies_of_the_data(model, folds, permutations):
     assert (sent[1] > X.nbytes / 10).sum() == (sent[0] > X.nbytes / 10).sum()
 
 
+def test_permutations_of_a_large_set_take_turns_and_give_the_same_errors():
+    errors = []
+    for memory in ("1GB", "100KB"):
+        with config(n_jobs=2, memory=memory):
+            errors.append(evaluate(GaussianNB(), X, LABELS, 2, permutations=4).permuted_errors)
+    assert_array_equal(*errors)
+    assert len(set(errors[0])) > 1
+
+
 def test_scikit_learns_settings_reach_the_threads():
     by_name = make_column_transformer(("passthrough", ["a"]))
     model = make_pipeline(StandardScaler(), by_name, GaussianNB())

@@ -19,6 +19,8 @@ from seqsvm import (
     KernelSearch,
     NuSVC,
     NuSVR,
+    SequenceClassifier,
+    SequenceRegressor,
     VirtualSVC,
     evaluate,
 )
@@ -58,6 +60,8 @@ ON_SEQUENCES = [
     SVC(EditDistance(), **TIGHT),
     SVC(Spectrum(1) + 0.5 * Composition(), **TIGHT),
     KernelSearch(SVC(), COSTS | {"kernel": [EditDistance(), Composition()]}, cv=2),
+    SequenceClassifier(homology=None),
+    SequenceRegressor(EditDistance(), homology=None),
 ]
 CASES = [pytest.param(model, VECTORS, id=repr(model)[:60]) for model in ON_VECTORS]
 CASES += [pytest.param(model, PEPTIDES, id=repr(model)[:60]) for model in ON_SEQUENCES]
@@ -65,7 +69,9 @@ CASES += [pytest.param(model, PEPTIDES, id=repr(model)[:60]) for model in ON_SEQ
 
 def answers(model, X, y, cv):
     table = evaluate(model, X, y, cv).predictions
-    return table.get("score", table["prediction"]).to_numpy()
+    return (
+        table.drop(columns=["truth", "error"], errors="ignore").select_dtypes("number").to_numpy()
+    )
 
 
 def leaving_out(*held_out):
@@ -76,7 +82,9 @@ def leaving_out(*held_out):
 def test_a_score_depends_on_no_held_out_label_and_no_other_held_out_sample(model, X):
     folds = leaving_out(list(range(10)))
     flipped, changed = np.where(np.arange(N) < 10, 1 - LABELS, LABELS), X.copy()
-    changed[3:10] = ["W" * 90 + "H" * k for k in range(7)] if X.dtype == object else 3 * X[3:10] + 1
+    changed[3:10] = (
+        ["W" * (12 - k) + "H" * k for k in range(7)] if X.dtype == object else 3 * X[3:10] + 1
+    )
     expected = answers(model, X, LABELS, folds)[:3]
     assert_allclose(answers(model, changed, flipped, folds)[:3], expected, atol=1e-6)
 
