@@ -10,7 +10,6 @@ from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.combination import Combination
 from seqsvm.kernels.sequence_kernel import ALPHABETS
-from seqsvm.kernels.sequences import Sequences, guess_alphabet
 from seqsvm.kernels.spec import describe_kernel, parse_kernel
 
 # Of equals the first is chosen, and the last stays however large the training set is.
@@ -34,7 +33,13 @@ _SHORT_LISTS = {
 POSITIONAL = "weighted-degree"  # for windows of one length
 
 # Pairs of residues per second on one core. They are fixed, so that every machine chooses alike.
-_SPEEDS = {"LocalAlignment": 6e9, "GappedKmer": 5e9, "Mismatch": 7e11, "Spectrum": 5e12}
+_SPEEDS = {
+    "LocalAlignment": 6e9,
+    "SmithWaterman": 2.4e10,
+    "GappedKmer": 5e9,
+    "Mismatch": 7e11,
+    "Spectrum": 5e12,
+}
 _SECONDS_PER_PAIR = 1e-8
 _MOST_HELD = 40_000  # samples whose matrix a usual machine holds
 _RECOMPUTED = 10  # how often the pairs of a larger one are computed
@@ -61,8 +66,8 @@ def given_kernel(kernel: Any) -> Kernel | None:
     )
 
 
-def settle_alphabet(alphabet: str, kernel: Kernel | None, X: Sequences) -> str:
-    """Return the alphabet that the model or its kernel names, or else the one that `X` is in."""
+def named_alphabet(alphabet: str, kernel: Kernel | None) -> str | None:
+    """Return the alphabet that the model or its kernel names, if any."""
     parts = [] if kernel is None else _innermost(kernel)
     named = {alphabet, *(part.get_params()["alphabet"] for part in parts)} - {"auto"}
     for name in named - set(ALPHABETS):
@@ -71,7 +76,7 @@ def settle_alphabet(alphabet: str, kernel: Kernel | None, X: Sequences) -> str:
         raise SeqsvmError(
             f"The model and its kernel name two alphabets, {sorted(named)}. Give one."
         )
-    return named.pop() if named else guess_alphabet(X)
+    return named.pop() if named else None
 
 
 def candidates(
@@ -80,13 +85,18 @@ def candidates(
     """Return the `kernel` that was given, or the short list for sequences of these `lengths`."""
     if kernel is not None:
         return [Candidate(describe_kernel(kernel), _in_alphabet(kernel, alphabet))]
-    names = _SHORT_LISTS[alphabet]
-    found = []
-    for name in (*names, POSITIONAL) if not np.ptp(lengths) else names:
+
+    def proposed(name: str, limit: float = max_seconds) -> Candidate:
         kernel = _in_alphabet(_parsed(name), alphabet)
         seconds = sum(_seconds(part, lengths) for part in _innermost(kernel))
-        found.append(Candidate(name, kernel, seconds, seconds <= max_seconds or name == names[-1]))
-    return found
+        return Candidate(name, kernel, seconds, seconds <= limit)
+
+    *names, last = _SHORT_LISTS[alphabet]
+    found = [*map(proposed, names), proposed(last, np.inf)]
+    dear = [one.name for one in found if not one.affordable and "local-alignment" in one.name]
+    quicker = [proposed(name.replace("local-alignment", "smith-waterman")) for name in dear]
+    positional = [] if np.ptp(lengths) else [proposed(POSITIONAL)]
+    return [one for one in quicker if one.affordable] + found + positional
 
 
 def parts_of(kernel: Kernel) -> list[Kernel]:

@@ -9,8 +9,9 @@ import pandas as pd
 from seqsvm.pipelines.sequences.candidates import POSITIONAL, Candidate
 from seqsvm.validation.calibration import Calibration
 
-C_VALUES = (3.0, 1.0, 10.0, 0.3)  # of near equals, the first is chosen
+_C_VALUES = (3.0, 1.0, 10.0, 0.3)  # of near equals, the first is chosen
 _NEAR = 1.005  # times the lowest loss
+_LEAST_VARIANCE = 1e-3  # a larger C would magnify the rounding of the kernel
 _CLEAR = 2  # standard errors
 
 
@@ -31,6 +32,16 @@ class Trial(NamedTuple):
     loss: float
     errors: np.ndarray
     calibration: Calibration | None
+
+
+def c_values(variance: float) -> list[float]:
+    """Return the values of C to try on a kernel in which the samples have this `variance`.
+
+    Scaling a kernel is the same as scaling C. Variants of one protein have a tiny variance, and an
+    unnormalised kernel has a huge one.
+    """
+    power = round(np.log10(max(variance, _LEAST_VARIANCE)))
+    return [float(f"{C}e{-power}") for C in _C_VALUES]
 
 
 def judge(candidate: Candidate, C: float, scores: np.ndarray, y: np.ndarray) -> Trial:

@@ -1,5 +1,6 @@
 """Sequences in, classes or numbers out."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,6 +72,9 @@ class SequenceClassifier(ClassifierMixin, SequenceModel):
         return self.calibration_.probabilities(scores)
 
     def make_machine(self) -> SVC:
+        if isinstance(self.class_weight, Mapping):
+            for label, weight in self.class_weight.items():
+                check_number(f"The weight of class {label!r}", weight)
         return SVC("precomputed", class_weight=self.class_weight)
 
     def tabulate(self, scores: np.ndarray, all_classes: bool = False) -> dict[str, np.ndarray]:

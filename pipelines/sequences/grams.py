@@ -28,11 +28,18 @@ class Matrix(NamedTuple):
     samples: Sequences
     places: np.ndarray
 
-    def spread(self, y: np.ndarray) -> np.ndarray:
+    def by_row(self, y: np.ndarray) -> np.ndarray:
         """Return training targets by row of the matrix. The other rows repeat the first."""
         everywhere = y[:1].repeat(len(self.samples))
         everywhere[self.places] = y
         return everywhere
+
+    def variance(self) -> float:
+        """Return the mean squared distance of training samples from their centre, roughly."""
+        rows = self.places[:: 1 + len(self.places) // 128]
+        stored = isinstance(self.gram, np.ndarray)
+        block = self.gram[np.ix_(rows, rows)] if stored else self.gram.block(rows)
+        return float(block.diagonal().mean(dtype=float) - block.mean(dtype=float))
 
 
 class Grams:
@@ -53,7 +60,11 @@ class Grams:
             return Matrix(*self._shared(kernel).fold(rows), self.X, rows)
         fitted, samples = clone(kernel), self.X if len(rows) == len(self.X) else self.X[rows]
         with self.spare_memory():
-            gram = fit_rows_of(fitted, samples, self.dtype)
+            whole, budget = len(rows) ** 2 * np.dtype(self.dtype).itemsize, memory_budget()
+            # A whole sum is added up from whole parts. Where those do not fit, rows take over.
+            room = budget if len(parts_of(kernel)) * whole <= budget else min(budget, whole - 1)
+            with config(memory=room):
+                gram = fit_rows_of(fitted, samples, self.dtype)
         return Matrix(fitted, gram, samples, np.arange(len(rows)))
 
     def block(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:

@@ -88,20 +88,21 @@ def _link_all(aligner: Aligner, X: Sequences, homology: Homology) -> np.ndarray:
 
 
 def _link_seeded(aligner: Aligner, X: Sequences, homology: Homology) -> np.ndarray:
-    """Align each sequence with its best seeded hit, and then with the others still set apart."""
+    """Align each sequence with its best seeded hits, where that could join two groups."""
     encoded, groups = residues_of(X, aligner.alphabet), np.arange(len(X))
-    targets, gapless = SeedIndex(encoded, _EFFORT, _CAPACITY).search(
-        encoded, _SHORTLIST, ignored=groups
-    )
-    needed = homology.least_scores(groups[:, None], targets)
-    promising = (targets >= 0) & (gapless >= _promising(needed))
-    best = gapless == gapless.max(axis=1, keepdims=True)
-    for chosen in (promising & best, promising & ~best):
-        rows, places = (chosen & (groups[targets] != groups[:, None])).nonzero()
-        rows, columns = np.unique(np.sort([rows, targets[rows, places]], axis=0), axis=1)
-        close = aligner.paired(X, X, rows, columns) >= homology.least_scores(rows, columns)
-        groups = _joined(groups, rows[close], columns[close])
-    return groups
+    index = SeedIndex(encoded, _EFFORT, _CAPACITY)
+    targets, gapless = index.search(encoded, _SHORTLIST, ignored=groups)
+    found = (targets >= 0).nonzero()
+    pairs, gapless = np.array([found[0], targets[found]]), gapless[found]
+    needed = homology.least_scores(*pairs)
+    if aligner.alphabet != "text":  # the best alignment scores no less than one without gaps
+        groups = _joined(groups, *pairs[:, gapless >= needed])
+    pairs = pairs[:, (gapless >= _promising(needed)) & (groups[pairs[0]] != groups[pairs[1]])]
+    # A query's targets are aligned side by side, so the sequence with more pairs is the query.
+    ranks = np.bincount(pairs.ravel(), minlength=len(X)) * len(X) + np.arange(len(X))
+    pairs = np.unique(np.where(ranks[pairs[0]] > ranks[pairs[1]], pairs, pairs[::-1]), axis=1)
+    close = aligner.paired(X, X, *pairs) >= homology.least_scores(*pairs)
+    return _joined(groups, *pairs[:, close])
 
 
 def _promising(needed: np.ndarray) -> np.ndarray:

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.sequences import Sequences
-from seqsvm.kernels.spec import describe_kernel
 from seqsvm.machines.base import KernelMachine
 from seqsvm.pipelines.sequences.candidates import parts_of
 from seqsvm.pipelines.sequences.novelty import Novelty
@@ -43,7 +42,8 @@ class SequenceModel(BaseEstimator, ABC):
         "auto" compares a short list that suits the alphabet, by cross-validation on the training
         set. A kernel may be given as text, as in `"local-alignment+0.3*composition"`.
     C : "auto" or float, default="auto"
-        "auto" chooses among 0.3, 1, 3 and 10 in the same folds.
+        "auto" chooses among 0.3, 1, 3 and 10 in the same folds, times the power of ten that suits
+        the spread of the kernel's values. For a normalised kernel on varied sequences, that is 1.
     homology : float or None, default=0.4
         The similarity from which two sequences share a fold, here and in `evaluate`. See
         `homology_groups`. `None` groups nothing.
@@ -157,7 +157,7 @@ class SequenceModel(BaseEstimator, ABC):
     def describe(self) -> dict[str, Any]:
         """Return the main facts of a fitted model."""
         return {
-            "kernel": describe_kernel(self.kernel_),
+            "kernel": self.comparison_["kernel"][self.comparison_["chosen"]].item(),
             "C": self.C_,
             "alphabet": self.alphabet_,
             "training sequences": self.n_samples_,

@@ -14,14 +14,14 @@ from seqsvm.kernels.alphabets import Encoded
 from seqsvm.pipelines.sequences.residues import letter_counts
 from seqsvm.pipelines.sequences.seeds import SeedIndex
 
-_EXPECTED_BY_CHANCE = 0.01
+_EXPECTED_BY_CHANCE = 0.05
 _NEARLY_WHOLE = 0.8  # of a query's score against itself, which is all that a peptide can reach
 _TRIALS = 500
 _USUAL = 0.99  # of the training sequences
 _LENGTH_MARGIN = 2
 
 # Chance hits per seed, and seeds kept. Each costs less than the kind of kernel that it goes with.
-_QUICK, _THOROUGH = (1, 2**19), (32, 2**22)
+_QUICK, _THOROUGH = (1, 2**19), (64, 2**22)
 
 
 class Novelty:

@@ -1,6 +1,6 @@
 """A quick search for related sequences: shared words, extended without gaps, as in BLAST.
 
-Letters fall into at most 16 classes, so 64 bits hold a window of 16 residues. The last few are its
+Letters fall into at most 16 classes, so 64 bits hold a window of 16 residues. Some of them are its
 seed, which a table looks up. The others must resemble those stored beside the seed, which rejects
 most chance hits without a visit to the sequences (Buchfink, Xie and Huson 2015).
 """
@@ -21,13 +21,16 @@ _AMINO_ACID_CLASSES = ("LVIMJ", "CU", "A", "G", "ST", "P", "FYW", "EDNQBZ", "KRO
 _STATISTICS = {"protein": (0.318, 0.134), "dna": (0.192, 0.176), "text": (0.192, 0.176)}
 
 _WINDOW = 16
-_SHORTEST_SEED, _LONGEST_SEED = 3, 13
-_EXTENDED_SHARE = 0.08  # of the chance hits, at most
+_SHORTEST_SEED = 3
+# Counted from a window's end. With gaps, neighbouring seeds fail less often together.
+_SEED_PLACES = (0, 1, 2, 4, 7, 9, 10, 5, 11, 12, 8, 13, 3)
+_EXTENDED_SHARE = 0.06  # of the chance hits, at most
 _DROP = 20  # below the best score so far, which ends an extension
 _WALL = 128  # the code between two sequences, which ends one too
 _DIAGONALS = 1024
 _RESIDUES_PER_TASK = 2**16
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_ONE = np.uint64(1)
+_GOLDEN, _SILVER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0x6A09E667F3BCC909)  # two hashes
 _LOW_BITS = np.uint64(0x1111111111111111)
 
 
@@ -35,10 +38,10 @@ class _Seeding(NamedTuple):
     """Which seeds count, and where they go."""
 
     classes: np.ndarray
-    length: int
+    span: int
     mask: np.uint64
-    sampled: np.uint64  # the most that some bits of a seed's hash may be
     shift: np.uint64
+    wanted: np.ndarray  # a bit for each hash of a seed, few enough to stay in cache
 
 
 class _Table(NamedTuple):
@@ -55,6 +58,22 @@ class _Table(NamedTuple):
     n_targets: int
 
 
+class _Work(NamedTuple):
+    """One thread's scratch space, with a place for each residue of a sequence."""
+
+    windows: np.ndarray
+    ends: np.ndarray  # of the windows whose buckets are being visited
+    starts: np.ndarray  # the entries that are left in those
+    stops: np.ndarray
+    alike: np.ndarray  # the ends of the windows that are worth extending
+    entries: np.ndarray  # and what they are like
+
+
+def _work_for(X: Encoded) -> _Work:
+    size = X.lengths.max(initial=0) + 1
+    return _Work(np.empty(size, np.uint64), *np.empty((5, size), np.uint32))
+
+
 class SeedIndex:
     """The seeds of some `targets`, on both strands of DNA.
 
@@ -63,21 +82,24 @@ class SeedIndex:
     """
 
     def __init__(self, targets: Encoded, effort: float, capacity: int) -> None:
-        self._name, self._residues = targets.alphabet.name, len(targets.codes)
+        self._name = targets.alphabet.name
         scores = Scoring.of("auto", 1, 1, targets).scores
         self.own_scores = np.maximum(scores.diagonal(), 0)
         codes, offsets = _with_walls(targets)
         classes = _classes_of(targets.alphabet)
         chance = _chance_of_match(classes[codes[:: 1 + len(codes) // 2**16]])
         length = math.ceil(math.log(max(len(codes) / effort, 1), 1 / chance))
-        length = min(max(length, _SHORTEST_SEED), _LONGEST_SEED)
+        places = _SEED_PLACES[: max(length, _SHORTEST_SEED)]
+        mask = sum(15 << 4 * place for place in places)
         bits = min(len(codes), capacity).bit_length()
-        numbers = 16**length - 1, 2**16 * min(capacity / max(len(codes), 1), 1), 63 - bits
-        self._seeding = _Seeding(classes, length, *map(np.uint64, numbers))
+        sampled = np.zeros(1 << bits, np.uint8)
+        sampled[:: math.ceil(len(codes) / capacity)] = 255
+        seeding = _Seeding(classes, max(places) + 1, np.uint64(mask), np.uint64(63 - bits), sampled)
+        self._seeding = seeding._replace(wanted=np.zeros_like(sampled))
         table = np.full((_WALL + 1, _WALL + 1), -_DROP, np.int8)
         table[: len(scores), : len(scores)] = scores
-        limits = int(32 + 4 * effort), _most_mismatches(_WINDOW - length, chance), len(targets)
-        entries = _sort_windows(self._seeding, codes, offsets, 2 << bits)
+        limits = int(8 + 4 * effort), _most_mismatches(_WINDOW - len(places), chance), len(targets)
+        entries = _sort_windows(seeding, codes, offsets, _work_for(targets), self._seeding.wanted)
         self._table = _Table(*entries, codes, offsets, table, *limits)
 
     def chance_scores(self, lengths: np.ndarray, expected: float) -> np.ndarray:
@@ -103,7 +125,7 @@ class SeedIndex:
 
         def work(rows: slice) -> None:
             part = queries.codes, queries.offsets[rows.start : rows.stop + 1]
-            rules = ends[rows], skips[rows]
+            rules = ends[rows], skips[rows], _work_for(queries.between(rows.start, rows.stop))
             _search(self._seeding, self._table, *part, *rules, targets[rows], scores[rows])
 
         run(work, batches(queries.offsets, _RESIDUES_PER_TASK))
@@ -146,49 +168,51 @@ def _most_mismatches(n: int, chance: float) -> int:
 
 
 @inline
-def _list_seeds(
-    seeding: _Seeding, sequence: np.ndarray, windows: np.ndarray, found: np.ndarray
-) -> int:
-    """List the sampled `windows`, their ends and buckets in `found`, and return their number.
+def _list_seeds(seeding: _Seeding, sequence: np.ndarray, work: _Work) -> int:
+    """Write the window that ends at each residue, and list and count the ends of the wanted ones.
 
-    The last window always counts, so that equal sequences share a seed however short they are.
+    The last is always listed, so that equal sequences share a seed however short they are.
     """
-    window, count, last = ~np.uint64(0), 0, len(sequence) - 1
+    window, count = ~np.uint64(0), np.uint64(0)
     for end in range(len(sequence)):
-        window = (window << np.uint64(4)) | seeding.classes[sequence[end]]
-        mixed = (window & seeding.mask) * _GOLDEN
-        at = np.uint64(count)
-        windows[at], found[at, 0], found[at, 1] = window, end, mixed >> seeding.shift
-        sampled = ((mixed ^ (mixed >> np.uint64(24))) & np.uint64(0xFFFF)) <= seeding.sampled
-        count += (sampled & (end + 1 >= seeding.length)) | (end == last)
-    return count
+        work.windows[end] = window = (window << np.uint64(4)) | seeding.classes[sequence[end]]
+        byte, bit = _flag(seeding, window)
+        work.ends[count] = end
+        count += (seeding.wanted[byte] >> bit) & np.uint64(
+            (seeding.span <= end + 1) & (end + 1 < len(sequence))
+        )
+    return np.int64(count) + (len(sequence) > 0)
 
 
 @inline
-def _room_for_seeds(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    longest = 0
-    for i in range(len(offsets) - 1):
-        longest = max(longest, offsets[i + 1] - offsets[i])
-    return np.empty(longest, np.uint64), np.empty((longest, 3), np.uint32)
+def _flag(seeding: _Seeding, window: np.uint64) -> tuple[np.uint64, np.uint64]:
+    mixed = ((window & seeding.mask) * _SILVER) >> (seeding.shift - np.uint64(2))
+    return mixed >> np.uint64(3), mixed & np.uint64(7)
+
+
+@inline
+def _bucket(seeding: _Seeding, window: np.uint64) -> np.uint64:
+    return ((window & seeding.mask) * _GOLDEN) >> seeding.shift
 
 
 @jit
 def _sort_windows(
-    seeding: _Seeding, codes: np.ndarray, offsets: np.ndarray, n_buckets: int
+    seeding: _Seeding, codes: np.ndarray, offsets: np.ndarray, work: _Work, present: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return where each bucket starts, and the windows and their ends. One pass counts them."""
-    windows, found = _room_for_seeds(offsets)
-    starts = np.zeros(n_buckets + 2, np.uint32)
-    for placing in range(2):
+    """Return where each bucket starts, the windows and their ends, and flag them as `present`."""
+    starts = np.zeros(2 * len(present) + 2, np.uint32)
+    for placing in range(2):  # the first pass only counts
         for bucket in range(1, len(starts) * placing):
             starts[bucket] += starts[bucket - 1]
         kept, ends = np.empty(starts[-1], np.uint64), np.empty(starts[-1], np.uint32)
         for i in range(len(offsets) - 1):
             sequence = codes[offsets[i] : offsets[i + 1] - 1]
-            for k in range(_list_seeds(seeding, sequence, windows, found)):
-                slot = found[k, 1] + 2 - placing
+            for end in work.ends[: _list_seeds(seeding, sequence, work)]:
+                slot = _bucket(seeding, work.windows[end]) + np.uint64(2 - placing)
                 if placing:
-                    kept[starts[slot]], ends[starts[slot]] = windows[k], offsets[i] + found[k, 0]
+                    kept[starts[slot]], ends[starts[slot]] = work.windows[end], offsets[i] + end
+                    byte, bit = _flag(seeding, work.windows[end])
+                    present[byte] |= _ONE << bit
                 starts[slot] += 1
     return starts, kept, ends
 
@@ -201,53 +225,63 @@ def _search(
     offsets: np.ndarray,
     enough: np.ndarray,
     ignored: np.ndarray,
+    work: _Work,
     targets: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    windows, found = _room_for_seeds(offsets)
-    extended = np.zeros((_DIAGONALS, 2), np.int64)  # a diagonal, and how far along it is known
+    """Round r visits the r-th entry of each seed's bucket, so that no branch waits for memory."""
+    extended = np.zeros(
+        (_DIAGONALS, 3), np.int64
+    )  # a diagonal, and the stretch of it that is known
     for i in range(len(targets)):
         query, best, least = codes[offsets[i] : offsets[i + 1]], 0, 0
-        for k in range(
-            _look_up(table, windows, found, _list_seeds(seeding, query, windows, found))
-        ):
-            for entry in range(found[k, 1], found[k, 2]):
-                if not _alike(windows[k] ^ table.windows[entry], seeding, table):
+        n_open = _look_up(seeding, table, work, _list_seeds(seeding, query, work))
+        while n_open and best < enough[i]:
+            n_open, n_alike = _visit(seeding, table, work, n_open)
+            for k in range(n_alike):
+                here, there = np.int64(work.alike[k]), np.int64(table.positions[work.entries[k]])
+                diagonal, at = there - here - offsets[i], offsets[i] + here
+                known = extended[diagonal & (_DIAGONALS - 1)]
+                if known[0] == diagonal and known[1] <= at < known[2]:
                     continue
-                here, there = np.int64(found[k, 0]), np.int64(table.positions[entry])
-                diagonal = there - here - offsets[i]
-                slot = diagonal & (_DIAGONALS - 1)
-                if extended[slot, 0] == diagonal and extended[slot, 1] > offsets[i] + here:
-                    continue
-                ahead, reach = _extend(table, query, here, there, 1)
-                score = ahead + _extend(table, query, here - 1, there - 1, -1)[0]
-                extended[slot, 0], extended[slot, 1] = diagonal, offsets[i] + reach
+                ahead, stop = _extend(table, query, here, there, 1)
+                behind, start = _extend(table, query, here - 1, there - 1, -1)
+                known[0], known[1], known[2] = diagonal, offsets[i] + start + 1, offsets[i] + stop
+                score = ahead + behind
                 target = _target_at(table, there) if score > least else ignored[i]
                 if target != ignored[i]:
                     best, least = max(best, score), _keep(targets[i], scores[i], target, score)
-            if best >= enough[i]:
-                break
 
 
 @inline
-def _look_up(table: _Table, windows: np.ndarray, found: np.ndarray, count: int) -> int:
-    """Swap buckets for their ranges and drop the empty. With no branch, cache misses overlap."""
-    kept = 0
-    for k in range(count):
-        start, stop = table.starts[found[k, 1]], table.starts[found[k, 1] + np.uint32(1)]
-        at = np.uint64(kept)
-        windows[at], found[at, 0] = windows[k], found[k, 0]
-        found[at, 1], found[at, 2] = start, min(stop, start + table.most_hits)
-        kept += stop > start
-    return kept
+def _look_up(seeding: _Seeding, table: _Table, work: _Work, n_seeds: int) -> int:
+    """Keep the seeds whose buckets hold anything, with the range of those entries."""
+    kept = np.uint64(0)
+    for k in range(n_seeds):
+        end = work.ends[k]
+        bucket = _bucket(seeding, work.windows[end])
+        start, stop = table.starts[bucket], table.starts[bucket + _ONE]
+        work.ends[kept], work.starts[kept] = end, start
+        work.stops[kept] = min(stop, start + table.most_hits)
+        kept += np.uint64(stop > start)
+    return np.int64(kept)
 
 
 @inline
-def _alike(difference: np.uint64, seeding: _Seeding, table: _Table) -> bool:
-    wrong = difference | (difference >> np.uint64(1))
-    wrong = (wrong | (wrong >> np.uint64(2))) & _LOW_BITS
-    mismatches = np.int64((wrong * _LOW_BITS) >> np.uint64(60))
-    return (mismatches <= table.most_mismatches) & (difference & seeding.mask == 0)
+def _visit(seeding: _Seeding, table: _Table, work: _Work, n_open: int) -> tuple[int, int]:
+    """List the seeds that are like their next entry. Count those with more to visit, and those."""
+    kept = alike = np.uint64(0)
+    for k in range(n_open):
+        end, entry, stop = work.ends[k], work.starts[k], work.stops[k]
+        difference = work.windows[end] ^ table.windows[entry]
+        wrong = difference | (difference >> _ONE)
+        wrong = (wrong | (wrong >> np.uint64(2))) & _LOW_BITS
+        near = np.int64((wrong * _LOW_BITS) >> np.uint64(60)) <= table.most_mismatches
+        work.alike[alike], work.entries[alike] = end, entry
+        alike += np.uint64(near & (difference & seeding.mask == 0))
+        work.ends[kept], work.starts[kept], work.stops[kept] = end, entry + _ONE, stop
+        kept += np.uint64(entry + _ONE < stop)
+    return np.int64(kept), np.int64(alike)
 
 
 @inline

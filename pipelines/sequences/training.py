@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
-from seqsvm.core.checks import check_number
+from seqsvm.core.checks import check_integer, check_number
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.core.progress import track
-from seqsvm.kernels.sequences import Sequences
+from seqsvm.kernels.sequences import Sequences, guess_alphabet
 from seqsvm.machines.base import KernelMachine
 from seqsvm.pipelines.sequences import choice
 from seqsvm.pipelines.sequences.candidates import (
     Candidate,
     candidates,
     given_kernel,
-    settle_alphabet,
+    named_alphabet,
+    parts_of,
 )
 from seqsvm.pipelines.sequences.grams import Grams, Matrix, check_memory
 from seqsvm.pipelines.sequences.grouping import find_groups, inner_groups
@@ -65,14 +66,18 @@ class Trainer:
     ) -> None:
         self.model, self.X, self.classifies = model, X, is_classifier(model)
         self._machine = model.make_machine()
-        self._Cs = choice.C_VALUES if isinstance(model.C, str) and model.C == "auto" else (model.C,)
-        self._machine.set_params(C=self._Cs[0])
-        check_number("C, unless it is 'auto',", self._Cs[0], "(0, inf]")
+        self._tunes_C = isinstance(model.C, str) and model.C == "auto"
+        if not self._tunes_C:
+            check_number("C, unless it is 'auto',", model.C, "(0, inf]")
+            self._machine.set_params(C=model.C)
+        if model.random_state is not None:
+            check_integer("random_state", model.random_state, low=0)
         check_number("max_seconds", model.max_seconds, "(0, inf]")
         self._kernel = given_kernel(model.kernel)
-        self.alphabet = settle_alphabet(model.alphabet, self._kernel, X)
+        named = named_alphabet(model.alphabet, self._kernel)
+        self.alphabet = named or guess_alphabet(X)
         self._lengths = X.encode(self.alphabet).lengths
-        self.is_of_one_kind = self._check_data(y)
+        self.is_of_one_kind = self._check_data(y, guessed=not named)
         self.groups, self.grouping = find_groups(X, self.alphabet, model.homology, groups)
         keep = many or len(X) <= _COMPARED_WHOLE
         self.grams = Grams(X, self._machine.gram_dtype(len(X)), keep=keep)
@@ -86,7 +91,7 @@ class Trainer:
         listed = candidates(
             self._kernel, self.alphabet, self._lengths[rows], self.model.max_seconds
         )
-        sample = self._sample(len(rows), labels)
+        sample = self._sample(len(rows), labels, listed)
         trials, matrix = self._compare(listed, rows, sample, targets[sample], groups[sample])
         chosen = choice.choose(trials)
         matrix = matrix or self.grams.matrix(chosen.candidate.kernel, rows)
@@ -95,7 +100,7 @@ class Trainer:
             fold = self._folds(targets, groups)[:1]
             calibration = self._try(chosen.candidate, [chosen.C], matrix, targets, fold).calibration
         machine = clone(self._machine).set_params(kernel=chosen.candidate.kernel, C=chosen.C)
-        machine.fit_rows(matrix.gram, matrix.spread(targets), matrix.places)
+        machine.fit_rows(matrix.gram, matrix.by_row(targets), matrix.places)
         if unit is not None:
             machine.dual_coef_ *= unit
             machine.intercept_ = machine.intercept_ * unit + centre
@@ -103,7 +108,7 @@ class Trainer:
         reason = choice.reason(table, len(sample), regression=not self.classifies)
         return Trained(machine, matrix, calibration, table, reason)
 
-    def _check_data(self, y: np.ndarray) -> bool:
+    def _check_data(self, y: np.ndarray, *, guessed: bool) -> bool:
         """Refuse what cannot be learned, and return whether no sequence seems of another kind."""
         classes = np.unique(y) if self.classifies else y[:0]
         if len(classes) == 1:
@@ -113,15 +118,16 @@ class Trainer:
         check_memory(len(y), len(classes) if len(classes) > 2 else 1)
         counts = letter_counts(residues_of(self.X, self.alphabet))
         stranger = find_stranger(self.X, self.alphabet, counts)
-        if stranger and self.model.alphabet == "auto":
+        if stranger and guessed:
             raise SeqsvmError(
                 f"{stranger}, as most of its training set is. Leave it out, or name the alphabet."
             )
         return not stranger
 
-    def _sample(self, n: int, labels: np.ndarray | None) -> np.ndarray:
+    def _sample(self, n: int, labels: np.ndarray | None, listed: Sequence[Candidate]) -> np.ndarray:
         """Return the places to tune on: all, or a sample whose matrix fits, with every class."""
-        held = int((memory_budget() / np.dtype(self.grams.dtype).itemsize) ** 0.5)
+        parts = max(len(parts_of(one.kernel)) for one in listed if one.affordable)
+        held = int((memory_budget() / np.dtype(self.grams.dtype).itemsize / parts) ** 0.5)
         if n <= min(_COMPARED_WHOLE, held):
             return np.arange(n)
         labels = np.zeros(n, np.intp) if labels is None else labels
@@ -150,7 +156,8 @@ class Trainer:
                     matrix = grams.matrix(
                         candidate.kernel, rows if whole else np.arange(len(sample))
                     )
-                trials.append(self._try(candidate, self._Cs, matrix, targets, folds))
+                Cs = choice.c_values(matrix.variance()) if self._tunes_C else [self.model.C]
+                trials.append(self._try(candidate, Cs, matrix, targets, folds))
                 if lone and whole:
                     return trials, matrix
                 del matrix
@@ -173,7 +180,7 @@ class Trainer:
     ) -> choice.Trial:
         """Return a kernel's trial with the best of the `Cs`."""
         placed = [(matrix.places[train], matrix.places[test]) for train, test in folds]
-        scores = out_of_fold_scores(self._machine, matrix.gram, matrix.spread(targets), placed, Cs)
+        scores = out_of_fold_scores(self._machine, matrix.gram, matrix.by_row(targets), placed, Cs)
         truth = codes_of(targets) if self.classifies else targets
         pairs = zip(Cs, scores[:, matrix.places], strict=True)
         return choice.best_of([choice.judge(candidate, C, values, truth) for C, values in pairs])
