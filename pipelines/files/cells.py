@@ -3,6 +3,8 @@
 The text is UTF-8 and ends in a line feed, at which every scan stops.
 """
 
+from typing import cast
+
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
@@ -18,6 +20,7 @@ ODD = 64  # no letters, yet not a number that these loops read: 5%, 1e-40, 1,234
 TEXT = 128
 
 _NEWLINE, _TAB, _SPACE, _QUOTE, _PLUS, _MINUS, _DOT, _COMMA, _ZERO, _E = b'\n\t "+-.,0e'
+_NOUGHT = cast(int, np.int64(0))  # a literal 0 would have each function it reaches compiled twice
 _LOWER_CASE = 32
 _MAX_DIGITS = 18  # which an int64 holds
 _POWERS = np.array([float(10**n) for n in range(23)])  # those that a float64 holds exactly
@@ -40,7 +43,7 @@ def scan(
     row_cells: np.ndarray,
 ) -> int:
     """Fill in each cell's value and kind, and each row's first byte and cell. Count the rows."""
-    at = cell = row = np.int64(0)  # a bare 0 would have each callee compiled twice
+    at = cell = row = _NOUGHT
     while at < len(data):
         value, kind, end = _number(data, at, delimiter)
         if _byte(data, end) != delimiter and _byte(data, end) != _NEWLINE:
@@ -81,7 +84,8 @@ def copy_cells(
 
 @inline
 def _byte(data: np.ndarray, at: int) -> int:
-    return np.int64(data[np.uint64(at)])  # an unsigned index needs no test for wrapping round
+    """Read by an unsigned index, which needs no test for wrapping round."""
+    return np.int64(data[np.uint64(at)])  # type: ignore[return-value]
 
 
 @inline
@@ -98,7 +102,7 @@ def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, i
     """Return the value, kind and end of the number at `start`. With none, it ends at `start`."""
     sign = _byte(data, start)
     first = start + ((sign == _MINUS) | (sign == _PLUS))
-    mantissa, at = _digits(data, first, np.int64(0))
+    mantissa, at = _digits(data, first, _NOUGHT)
     n_whole, n_decimals, kind, mark = at - first, 0, WHOLE, _byte(data, at)
     if mark == _DOT or (mark == _COMMA and delimiter != _COMMA):
         mantissa, at = _digits(data, at + 1, mantissa)
@@ -112,7 +116,7 @@ def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, i
     if _byte(data, at) | _LOWER_CASE == _E:
         power_sign = _byte(data, at + 1)
         power_start = at + 1 + ((power_sign == _MINUS) | (power_sign == _PLUS))
-        power, end = _digits(data, power_start, np.int64(0))
+        power, end = _digits(data, power_start, _NOUGHT)
         if 0 < end - power_start < 4:
             exponent, at = exponent + (-power if power_sign == _MINUS else power), end
             kind = COMMA if kind == GROUPED else kind

@@ -216,7 +216,8 @@ class Grid:
 
 
 def _count(data: np.ndarray, byte: int, step: int = 2**18) -> int:
-    return sum(np.count_nonzero(data[i : i + step] == byte) for i in range(0, len(data), step))
+    parts = (data[start : start + step] for start in range(0, len(data), step))
+    return sum(int(np.count_nonzero(part == byte)) for part in parts)
 
 
 def _unquote(text: str) -> str:

@@ -97,7 +97,12 @@ def safe_file_name(label: object) -> str:
 
 def _cells(column: Any, float_format: str) -> list[str]:
     values = column.tolist() if hasattr(column, "tolist") else list(column)
-    if set(map(type, values)) == {str} and not _NEEDS_CARE.search("\0".join(["", *values])):
+    types = set(map(type, values))
+    if types <= {int, bool}:
+        return list(map(str, values))
+    if types == {float}:
+        return [float_format % value for value in values]
+    if types == {str} and not _NEEDS_CARE.search("\0".join(["", *values])):
         return values
     return [
         float_format % value if isinstance(value, _FLOATS) else as_text(str(value))

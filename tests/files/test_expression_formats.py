@@ -89,7 +89,8 @@ def test_every_value_of_the_public_files(public_data, name, shape, heading):
     values = read_expression(path).values
     with xopen(path, encoding="latin-1") as lines:
         rows = {row[0]: row for row in csv.reader(lines, delimiter="\t") if row}
-    columns = [rows[heading].index(sample) for sample in values.index]
+    past_call = heading.startswith("Hybridization")  # each has a call, a value and a p-value
+    columns = [rows[heading].index(sample) + past_call for sample in values.index]
     cells = [[rows[probe][column] for column in columns] for probe in values.columns]
     assert values.shape == shape
     assert_array_equal(
