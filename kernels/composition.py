@@ -109,8 +109,8 @@ class Composition(FeatureKernel):
         vocabulary = Vocabulary(windows.n_letters, range(self.k))
         spans = self._spans(windows.offsets)
         capacity = int(np.diff(spans).sum())
-        shares, columns = np.empty(capacity), np.empty(capacity, np.int64)
-        starts = np.zeros(len(X) + 1, np.int64)
+        shares, columns = np.empty(capacity), np.empty(capacity, np.int32)
+        starts = np.zeros(len(X) + 1, np.int32)
         _list_words(vocabulary.numbers(windows), vocabulary.size, spans, shares, columns, starts)
         shape = len(X), spans.shape[1] * vocabulary.size
         features = csr_array((shares[: starts[-1]], columns[: starts[-1]], starts), shape)

@@ -17,7 +17,7 @@ from seqsvm.kernels.subsequence_walks import PAIRS_AT_ONCE, Walks
 from seqsvm.kernels.tiles import Tiling
 
 _MOST_FEATURES = 2**18
-_ROW_VALUES, _COLUMN_VALUES = 2**21, 2**19  # the features that a thread holds at once
+_ROW_VALUES, _COLUMN_VALUES = 3 * 2**19, 3 * 2**17  # the features that a thread holds at once
 _LEAST_WEIGHT = 1e-100
 
 # The rough work per second of one thread.
