@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -43,10 +42,10 @@ def find_layout(grid: Grid, is_data: Callable[[int], bool]) -> Layout:
         start -= 1
         if start < 0 or remarks[start] or grid.widths[rows[start]] + 1 != len(fullest):
             return Layout([], fullest[0], rows[start + 1 :])
-    elif not is_heading(grid.texts([rows[start]], [0])[0]):
-        above_data = takewhile(lambda row: not is_data(row), rows[start : start + _HEAD])
-        full = [row for row in above_data if _is_full(grid.filled_columns(row), fullest)]
-        start = int(rows.searchsorted(_below_titles(grid, full or [rows[start]])))
+    else:
+        head = rows[start : start + _HEAD]
+        n_above_data = next((n for n, row in enumerate(head) if is_data(row)), 1)
+        start += _count_titles(grid, head[:n_above_data])
     header, rows = rows[start], rows[start + 1 :]
     rows = rows[~remarks[start + 1 :] | (grid.widths[rows] >= grid.widths[header])]
     if not len(rows):
@@ -71,14 +70,15 @@ def _is_full(filled: np.ndarray, fullest: np.ndarray) -> bool:
     return filled[-1] >= fullest[-1] or 2 * len(filled) > len(fullest)
 
 
-def _below_titles(grid: Grid, rows: list[int]) -> int:
-    """Return the header among full rows of text. A title or a row of groups can be full too."""
+def _count_titles(grid: Grid, rows: np.ndarray) -> int:
+    """Count the `rows` above the header. A title, or a row of groups, can be as wide as it."""
     first = grid.row(rows[0])
-    if len(set(first)) < len(first) or any(" " in text for text in first):
-        for row in rows:
-            if is_heading(grid.texts([row], [0])[0]):
-                return row
-    return next((row for row in rows[1:] if not len(grid.filled_columns(row - 1))), rows[0])
+    doubtful = len(set(first)) < len(first) or any(" " in text for text in first)
+    for n, corner in enumerate(grid.texts(rows if doubtful else rows[:1], [0])):
+        if is_heading(corner):
+            return n
+    after_blank = np.flatnonzero(np.diff(rows) > 1) + 1
+    return next((n for n in after_blank if len(grid.filled_columns(rows[n])) > 1), 0)
 
 
 def _names(grid: Grid, header: int, rows: np.ndarray) -> list[str]:

@@ -164,6 +164,10 @@ def test_bad_labels(sequences, table, options, message):
         sequences(table, **options)
 
 
+def test_an_empty_row_does_not_start_another_table(cohort):
+    assert cohort("array,label\nA,x\n\nB,y\n", target="label").y.to_dict() == {"A": "x", "B": "y"}
+
+
 def test_values_labels_groups_and_covariates_stay_in_step(cohort):
     data = cohort(groups="Patient", covariates=["age", "sex"])
     assert data.y.to_dict() == {"D": "sick", "C": "well", "B": "sick", "A": "well"}

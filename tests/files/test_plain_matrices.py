@@ -37,6 +37,7 @@ SAVED_AS = {
     "a title as wide": "Study 1, by us, final\n" + CLEAN.replace("\t", ","),
     "the same, no heading": "Study 1, by us, final\n\n" + CLEAN.replace("\t", ",")[5:],
     "a row of patients": CLEAN.replace("probe\tA\tB", "clone\tA\tB\npatient\tx\ty"),
+    "a wider title": "By A, B, C, D, E, F, G\n" + CLEAN.replace("\t", ","),
     "groups above": "\tsick\tsick\n" + CLEAN,
     "R's header, tabs at line ends": CLEAN.removeprefix("probe\t").replace("\n", "\t\n"),
     "numeric annotations": beside("notes|||", "LocusLink|1|2|3", "GC %|0.5|0.4|0.3"),
