@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from seqsvm.pipelines.sequences.explanation import Explanation
 
 _TOP, _TOP_PER_SEQUENCE = 10, 3
+_ROUNDING = 1e-9
 
 
 def explain(
@@ -136,7 +137,7 @@ def _facing(saved: Saved, one: "Explanation") -> "Explanation":
 def _by_residue(one: "Explanation") -> dict[str, Any]:
     """Return a sequence's terms, which sum to its score."""
     assert one.contributions is not None
-    beyond = {"(other kernels)": one.rest} if one.rest else {}
+    beyond = {"(other kernels)": one.rest} if abs(one.rest) > _ROUNDING else {}
     beyond["(intercept)"] = one.intercept
     length = len(one.sequence) + len(beyond)
     table = {

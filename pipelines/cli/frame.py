@@ -11,6 +11,7 @@ from typing import Annotated, Any, get_args
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
+from seqsvm.core.errors import SeqsvmError
 from seqsvm.pipelines.cli.session import Session
 
 Action = Callable[..., None]
@@ -66,6 +67,7 @@ def _in_session(action: Action) -> Action:
     @wraps(action)
     def run(context: typer.Context, session: Session, **values: Any) -> None:
         with session.after(context.obj).running():
+            _refuse_empty_values(context)
             action(**values)
 
     added = [
@@ -73,6 +75,14 @@ def _in_session(action: Action) -> Action:
         for name, kind in [("context", typer.Context), ("session", Session)]
     ]
     return _signed(run, [*signature(action).parameters.values(), *added])
+
+
+def _refuse_empty_values(context: Any) -> None:
+    """An unset shell variable must not pass for an option left out, as in `--groups "$COLUMN"`."""
+    for parameter in context.command.params:
+        if context.params.get(parameter.name) == "":
+            name = parameter.metavar if isinstance(parameter, TyperArgument) else parameter.opts[0]
+            raise SeqsvmError(f"{name} was given an empty value.")
 
 
 def _signed(action: Any, parameters: list[Parameter]) -> Action:

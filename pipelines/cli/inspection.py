@@ -36,26 +36,14 @@ def _facts(model: Any, about: dict[str, Any]) -> dict[str, Any]:
         facts |= {"classes": model.classes_.tolist(), "positive": positive_of(model, about)}
     if not is_trained(model):
         facts["trained"] = False
-    elif facts["model"] == "ExpressionClassifier":
-        facts |= _signature_facts(model)
     elif hasattr(model, "describe"):
-        facts |= model.describe()
+        facts |= {name.replace(" ", "_"): value for name, value in model.describe().items()}
     facts |= {name: value for name, value in about["metadata"].items() if name not in facts}
     return facts | {name: about[name] for name in ("seqsvm_version", "format_version")}
 
 
-def _signature_facts(model: Any) -> dict[str, Any]:
-    return {
-        "n_training_probes": model.n_features_in_ - len(model.covariates_),
-        "n_signature_probes": int(model.probes_["selected"].sum()),
-        "signature_sizes": [int(size) for size in model.n_probes_],
-        "covariates": list(model.covariates_),
-        "scale": model.steps_["log"].describe(),
-    }
-
-
 def _as_text(facts: dict[str, Any]) -> str:
-    repeats = {"classes", "training sequences"} if "n_samples" in facts else set()
+    repeats = {"classes", "training_sequences"} if "n_samples" in facts else set()
     rows = {
         name.removeprefix("n_").replace("_", " "): _in_words(value)
         for name, value in facts.items()

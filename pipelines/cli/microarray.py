@@ -10,6 +10,7 @@ from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.evaluation import Results, Validation, check_apart
 from seqsvm.pipelines.cli.options import Labels, ModelOutput, SamplesIn, Seed
 from seqsvm.pipelines.cli.saved import train_into
+from seqsvm.pipelines.cli.targets import is_quantity
 from seqsvm.pipelines.cli.terminal import recorded_notes
 
 if TYPE_CHECKING:
@@ -189,6 +190,11 @@ def _classifier(
 ) -> Any:
     from seqsvm.pipelines.microarray.classifier import ExpressionClassifier
 
+    if is_quantity(data.y):
+        raise SeqsvmError(
+            f"{data.source}: the {data.y.name} is a quantity, and a signature needs classes. "
+            "Choose another --target, or label by --time, --event and --horizon."
+        )
     data.require_two_classes()
     settings = asdict(preprocessing) | asdict(signature)
     settings["n_probes"] = _sizes(signature.n_probes)

@@ -25,7 +25,7 @@ TableOutput = Annotated[
     str | None,
     Option("--output", "-o", metavar="TABLE", help="Write here, not to standard output."),
 ]
-Seed = Annotated[int, Option(metavar="N", help="Seeds the folds and permutations.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds the folds and permutations.")]
 Cds = Annotated[
     bool, Option("--cds", help="Take the translations of a GenBank or EMBL file's CDS features.")
 ]
@@ -55,7 +55,8 @@ class Labels:
     positive: Annotated[
         str | None,
         Option(
-            metavar="CLASS", help="Of two, the class of interest. By default, the last by name."
+            metavar="CLASS",
+            help="Of two, the class of interest. By default, the last by name that is no control.",
         ),
     ] = None
     where: Annotated[

@@ -47,42 +47,23 @@ def predict(
         raise SeqsvmError(f"--split needs a classifier of sequences, which {model_file} is not.")
     with atomic_write(output) as file, ExitStack() as stack:
         if saved.of_expression:
-            X = samples.matrix(path, saved.model)
-            with blaming(path):
-                write_tsv(file, _arranged(_score_matrix(saved.model, X, all_classes), saved))
+            write_tsv(file, _table(saved, samples.matrix(path, saved.model), path, all_classes))
             return
         if split:
             from seqsvm.pipelines.cli.class_files import class_files
 
             sort = stack.enter_context(class_files(split, saved.model.classes_, inputs, output))
         for number, batch in enumerate(stack.enter_context(samples.batches(path, saved.model))):
-            with blaming(path):
-                table = saved.model.predict_table(batch.sequences, all_classes=all_classes)
-            write_tsv(file, _arranged(table, saved), header=not number)
+            table = _table(saved, batch.sequences, path, all_classes)
+            write_tsv(file, table, header=not number)
             if split:
                 sort(batch, table["prediction"])
 
 
-def _score_matrix(model: Any, X: "pd.DataFrame", all_classes: bool) -> "pd.DataFrame":
-    import pandas as pd
-
-    scores = model.decision_function(X)
-    probabilities = model.calibration_.probabilities(scores)
-    table = {
-        "id": X.index,
-        "prediction": model.classes_[probabilities.argmax(axis=1)],
-        "probability": probabilities.max(axis=1),
-        "score": scores if scores.ndim == 1 else scores.max(axis=1),
-    }
-    if all_classes:
-        table |= {
-            f"probability_{c}": p for c, p in zip(model.classes_, probabilities.T, strict=True)
-        }
-    return pd.DataFrame(table)
-
-
-def _arranged(table: "pd.DataFrame", saved: Saved) -> "pd.DataFrame":
-    """Turn a score between two classes towards the positive one, and name it after that."""
+def _table(saved: Saved, X: Any, path: str, all_classes: bool) -> "pd.DataFrame":
+    """Predict, with a score between two classes turned to the positive one and named after it."""
+    with blaming(path):
+        table = saved.model.predict_table(X, all_classes=all_classes)
     if saved.positive is None:
         return table
     table["score"] *= saved.sign

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from typer import Argument, Option
 
-from seqsvm.core.errors import SeqsvmError
+from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.evaluation import Results, Validation, check_apart
 from seqsvm.pipelines.cli.options import KERNEL_HELP, Cds, Labels, ModelOutput, Seed, takes_text
@@ -92,7 +92,13 @@ class Machine:
             raise SeqsvmError("Label either by CLASS=FILE, or by --labels or --label-pattern.")
         labelling = labels.labelling(numeric=bool(self.regression))
         data = read_labelled_sequences(paths_of(files), labelling, names=names, cds=cds, text=text)
-        if self.regression is None and is_quantity(data.y):
+        quantity = self.regression is None and is_quantity(data.y)
+        if quantity is None:
+            raise SeqsvmError(
+                f"The {data.y.name} ({preview(data.y.unique())}) may be a quantity or "
+                f"{data.y.nunique()} classes. Give --regression or --classification."
+            )
+        if quantity:
             logger.info(f"The {data.y.name} is taken as a quantity, so this is regression.")
             table = SampleTable(data.y.to_frame(), data.source)
             return replace(data, y=table.numbers(str(data.y.name)))

@@ -38,18 +38,14 @@ def as_training_classes(tested: "pd.Series", trained: "pd.Series") -> "pd.Series
     return matched
 
 
-def is_quantity(labels: "pd.Series") -> bool:
-    """Whether labels are measurements, and not classes that happen to be named by numbers."""
+def is_quantity(labels: "pd.Series") -> bool | None:
+    """Whether labels are measurements, and not classes named by numbers. `None` is a doubt."""
     counts = labels.value_counts()
     numbers = counts.index[counts.index.str.fullmatch(r"[-+\d.,eE]*\d")]
     if len(counts) <= 2 or 2 * len(numbers) <= len(counts):
         return False
-    fractional = numbers.str.contains(r"[.,]\d*[1-9]|[eE]-").any()
-    if counts.median() <= 2 and (fractional or len(counts) > _FEW_CLASSES):
+    if len(counts) <= _FEW_CLASSES and not numbers.str.contains(r"[.,]\d*[1-9]|[eE]-").any():
+        return False
+    if counts.median() <= 2:
         return True
-    if len(numbers) == len(counts) and (fractional or len(counts) > _FEW_CLASSES):
-        raise SeqsvmError(
-            f"The {labels.name} ({preview(counts.index)}) may be a quantity or {len(counts)} "
-            "classes. Give --regression or --classification."
-        )
-    return False
+    return None if len(numbers) == len(counts) else False

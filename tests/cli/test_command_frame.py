@@ -12,8 +12,9 @@ from typer.main import get_command
 
 import seqsvm
 from seqsvm.core.config import memory_budget, thread_count
+from seqsvm.core.progress import track
 from seqsvm.kernels.spec import CLASS_NAMES
-from seqsvm.pipelines.cli import gram_formats
+from seqsvm.pipelines.cli import bars, gram_formats
 from seqsvm.pipelines.cli.app import app
 from seqsvm.pipelines.cli.microarray import Preprocessing, Signature
 from seqsvm.pipelines.cli.options import KERNEL_HELP
@@ -101,6 +102,18 @@ def test_a_signal_leaves_the_earlier_output_and_nothing_else(run, cohort, tmp_pa
         assert (running.stderr.read(), running.wait()) == (b"", 128 + stop)
     assert set(tmp_path.iterdir()) == before
     assert Path("out.tsv").read_text() == "earlier"
+
+
+def test_a_job_inside_another_gets_a_bar_only_if_it_lasts(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    with bars.showing_bars(), track("outer", 1):
+        for label, patience in [("brief", 1000), ("lasting", 0)]:
+            monkeypatch.setattr(bars, "_PATIENCE", patience)
+            with track(label, 2) as advance:
+                advance(1)
+    drawn = capsys.readouterr().err
+    assert "outer" in drawn and "lasting" in drawn and "brief" not in drawn
 
 
 def test_progress_shows_on_a_terminal_only(run, proteins, monkeypatch):

@@ -111,6 +111,8 @@ def test_models_saved_from_python(run, refused, cohort):
         ("--positive il", "Did you mean 'ill'?"),
         ("--where state=ill", "one class"),
         ("--probes many", "--probes takes"),
+        ("--groups=", "--groups was given an empty value"),
+        ("--target age", "is a quantity"),
         ("--cv lo", "no way to split"),
         ("--time months", "need all of"),
         ("--test m.tsv", "both trained and tested on"),
