@@ -52,6 +52,7 @@ def annotate_lazily(
 
 def _batches(X: Any) -> Iterator[tuple[list[Any], Sequences]]:
     """Yield items with their sequences. Batches double, so that the first result comes at once."""
+    pairs: Iterator[tuple[Any, Any]]
     if isinstance(X, Sequences):
         pairs = iter(zip(X.ids, X.texts, strict=True))
     else:

@@ -34,7 +34,7 @@ class HitFinder:
     """Aligns held-out sequences with training sequences of `X`."""
 
     def __init__(self, X: Sequences, alphabet: str, threshold: float) -> None:
-        self._X, self._aligner, self._threshold = X, Aligner(alphabet), threshold
+        self._X, self._aligner, self.threshold = X, Aligner(alphabet), threshold
         self._aligner.norms(X)  # which every subset of X then remembers
         self._matrix: np.ndarray | None = None
 
@@ -81,7 +81,7 @@ class HitFinder:
     ) -> Hits:
         """`y` is float for regression, and otherwise numbers the classes from 0."""
         n, classifies = len(queries), y.dtype.kind != "f"
-        homology = Homology(self._aligner, queries, targets, self._threshold)
+        homology = Homology(self._aligner, queries, targets, self.threshold)
         best, highest, homologous = np.zeros(n, np.intp), np.zeros(n), np.zeros(n, bool)
         by_class = np.zeros((n, y.max() + 1 if classifies else 0), np.float32)
         for rows, scores, found in blocks:

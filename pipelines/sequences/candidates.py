@@ -36,7 +36,7 @@ POSITIONAL = "weighted-degree"  # for windows of one length
 _SPEEDS = {
     "LocalAlignment": 6e9,
     "SmithWaterman": 2.4e10,
-    "GappedKmer": 5e9,
+    "GappedKmer": 2e10,
     "Mismatch": 7e11,
     "Spectrum": 5e12,
 }
@@ -80,7 +80,11 @@ def named_alphabet(alphabet: str, kernel: Kernel | None) -> str | None:
 
 
 def candidates(
-    kernel: Kernel | None, alphabet: str, lengths: np.ndarray, max_seconds: float
+    kernel: Kernel | None,
+    alphabet: str,
+    lengths: np.ndarray,
+    max_seconds: float,
+    one_length: bool = False,
 ) -> list[Candidate]:
     """Return the `kernel` that was given, or the short list for sequences of these `lengths`."""
     if kernel is not None:
@@ -95,7 +99,7 @@ def candidates(
     found = [*map(proposed, names), proposed(last, np.inf)]
     dear = [one.name for one in found if not one.affordable and "local-alignment" in one.name]
     quicker = [proposed(name.replace("local-alignment", "smith-waterman")) for name in dear]
-    positional = [] if np.ptp(lengths) else [proposed(POSITIONAL)]
+    positional = [proposed(POSITIONAL)] if one_length else []
     return [one for one in quicker if one.affordable] + found + positional
 
 

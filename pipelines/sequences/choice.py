@@ -9,8 +9,9 @@ import pandas as pd
 from seqsvm.pipelines.sequences.candidates import POSITIONAL, Candidate
 from seqsvm.validation.calibration import Calibration
 
+INNER_FOLDS = 5
 _C_VALUES = (3.0, 1.0, 10.0, 0.3)  # of near equals, the first is chosen
-_NEAR = 1.005  # times the lowest loss
+_NEAR, _HOPELESS = 1.005, 1.5  # times the lowest loss
 _LEAST_VARIANCE = 1e-3  # a larger C would magnify the rounding of the kernel
 _CLEAR = 2  # standard errors
 
@@ -65,6 +66,12 @@ def best_of(trials: Sequence[Trial]) -> Trial:
     return next((trial for trial in trials if trial.loss <= _NEAR * lowest), trials[0])
 
 
+def is_hopeless(trial: Trial, rivals: Sequence[Trial]) -> bool:
+    """Tell whether a classifier is further behind the best rival than another C could make up."""
+    behind = trial.loss > _HOPELESS * min(rival.loss for rival in rivals)
+    return behind and trial.calibration is not None
+
+
 def choose(trials: Sequence[Trial]) -> Trial:
     """Return the best of the kernels' trials.
 
@@ -97,27 +104,3 @@ def comparison(
         table["error"] = np.sqrt(table["loss"])
     table["seconds"] = [one.seconds for one in candidates]
     return table.assign(chosen=table["kernel"] == chosen.candidate.name)
-
-
-def reason(table: pd.DataFrame, n_compared: int, *, regression: bool) -> str:
-    """Say what a `comparison` chose and why."""
-    tried = table.dropna(subset="loss").sort_values(["chosen", "loss"], ascending=[False, True])
-    chosen = table[table["chosen"]].iloc[0]
-    opening = f"Using the kernel {chosen['kernel']} with C={chosen['C']:g}"
-    if tried.empty:
-        return f"{opening}, since there are too few independent sequences to compare settings."
-    figures = (
-        "an error of {error:.3g}" if regression else "{error:.1%} errors (log loss {loss:.3g})"
-    )
-    text = f"{opening}: cross-validation on {n_compared:,} training sequences gave "
-    text += figures.format(**chosen)
-    if len(tried) > 1:
-        rival = tried.iloc[1]
-        text += (
-            f", against {figures.format(**rival)} for {rival['kernel']}, the next of {len(tried)}"
-        )
-    dear = table[table["C"].isna()]
-    if len(dear):
-        costs = [f"{row.kernel} (about {row.seconds:,.0f} s)" for row in dear.itertuples()]
-        text += f". Too slow for this many sequences: {', '.join(costs)}"
-    return f"{text}."

@@ -78,14 +78,7 @@ class SequenceClassifier(ClassifierMixin, SequenceModel):
         return SVC("precomputed", class_weight=self.class_weight)
 
     def tabulate(self, scores: np.ndarray, all_classes: bool = False) -> dict[str, np.ndarray]:
-        probabilities = self.calibration_.probabilities(scores)
-        columns = {
-            "prediction": self.classes_[probabilities.argmax(axis=1)],
-            "probability": probabilities.max(axis=1),
-            "score": scores if scores.ndim == 1 else scores.max(axis=1),
-        }
-        names = [f"probability_{label}" for label in self.classes_] if all_classes else []
-        return columns | dict(zip(names, probabilities.T, strict=False))
+        return self.calibration_.columns(scores, self.classes_, all_classes)
 
     def _decide(self, X: Sequences) -> np.ndarray:
         return self.machine_.decision_function(X)

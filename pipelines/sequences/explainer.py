@@ -28,7 +28,7 @@ class Explainer:
     def __init__(self, machine: Any, alphabet: str) -> None:
         self._machine, self._alphabet = machine, alphabet
         self._support: Sequences = machine.support_vectors_
-        self._classes = getattr(machine, "classes_", None)
+        self._classes: Any = getattr(machine, "classes_", None)
         terms = _terms(machine.kernel_, 1.0)
         self.kmer_terms = [(weight, one) for weight, one in terms if isinstance(one, KmerKernel)]
         aligning = [one for one in parts_of(machine.kernel_) if isinstance(one, AlignmentKernel)]
@@ -84,7 +84,7 @@ class Explainer:
         wanted = supports or not self.kmer_terms
         gram = self._machine.kernel_.gram(X, self._support) if wanted else np.empty((len(X), 0))
         encoded = X.encode(self._alphabet)
-        for i, machine in enumerate(machines):
+        for i, machine in enumerate(machines.tolist()):
             text, intercept = encoded.text(i), float(self._machine.intercept_[machine])
             target = None if self._classes is None else self._classes[machine if many else 1]
             side = 1 if many or scores[i] > (intercept if target is None else 0) else -1

@@ -1,6 +1,5 @@
 """Validating a sequence model: homologues in one fold, a whole training in each, and best hits."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +12,13 @@ from seqsvm.core.parallel import spread
 from seqsvm.core.progress import track
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.sequences import Sequences
+from seqsvm.pipelines.sequences import wording
 from seqsvm.pipelines.sequences.best_hit import HitFinder, Hits
 from seqsvm.pipelines.sequences.grouping import outer_groups
 from seqsvm.pipelines.sequences.homology import duplicate_groups
 from seqsvm.pipelines.sequences.model import named_sequences
 from seqsvm.pipelines.sequences.residues import check_kind, letter_counts, residues_of
-from seqsvm.pipelines.sequences.training import INNER_FOLDS, Trained, Trainer
+from seqsvm.pipelines.sequences.training import Trained, Trainer
 from seqsvm.validation.inputs import collect
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 _OVERLAP = 0.4  # the similarity at which a test set is checked, if the model groups nothing
 _MAPPED = 1000  # sequences
-_SEEDED = "For so many sequences, best hits were sought only among those that share words."
 
 
 class SequenceRunner(FoldRunner):
@@ -50,8 +49,11 @@ class SequenceRunner(FoldRunner):
         self._trainer = trainer = Trainer(model, self.X, self._y, groups, many=True)
         self._names = np.array([name or str(row) for row, name in enumerate(self.X.ids)], object)
         self._hits = HitFinder(self.X, trainer.alphabet, model.homology or _OVERLAP)
-        self._grouping, self.method = [trainer.grouping], _method(model, groups is not None)
-        if groups is None and model.homology is not None:
+        self._grouping, self._grouped_at = (
+            [trainer.grouping],
+            model.homology if groups is None else None,
+        )
+        if self._grouped_at is not None:
             labels = self._y if trainer.classifies else None
             self.groups, loosened = outer_groups(self.X, trainer.alphabet, trainer.groups, labels)
             self._grouping += loosened
@@ -59,8 +61,8 @@ class SequenceRunner(FoldRunner):
     def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         self._hits.prepare_folds()
         outcomes = _one_at_a_time(lambda fold: self.run_fold(y, *fold), folds)
-        self.notes = [*self._grouping, _choices(outcomes)]
-        self.notes += [] if self._hits.is_exhaustive(self.X) else [_SEEDED]
+        comparisons = [outcome.details["comparison"] for outcome in outcomes]
+        self._describe(comparisons, [*self._grouping, wording.choices(comparisons)], self.X)
         return outcomes
 
     def run_permuted(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
@@ -75,13 +77,14 @@ class SequenceRunner(FoldRunner):
         X, rows, alphabet = Sequences.of(X_test), np.arange(len(y)), self._trainer.alphabet
         if self._trainer.is_of_one_kind:
             check_kind(X, alphabet, letter_counts(residues_of(X, alphabet)))
+        lengths = [side.encode(alphabet).lengths for side in (self.X, X)]
+        self._trainer.one_length = not np.ptp(np.concatenate(lengths))
         trained = self._trainer.train(y, rows)
-        machine, reason = trained.bound(), trained.reason
-        outcome = _outcome(trained, getattr(machine, "decision_function", machine.predict)(X))
+        outcome = _outcome(trained, trained.scores(X))
         hits = self._hits.of_test_set(self._numbers(y, outcome), X)
         self._with_hits(outcome, hits, rows).columns["homologous"] = hits.homologous
-        self.notes = [self._trainer.grouping, reason, self._overlap(X, hits)]
-        self.notes += [] if self._hits.is_exhaustive(X) else [_SEEDED]
+        overlap = wording.overlap(hits.homologous, self._count_copies(X), self._hits.threshold)
+        self._describe([trained.comparison], [self._trainer.grouping, trained.reason, overlap], X)
         return outcome
 
     def tables(
@@ -90,17 +93,20 @@ class SequenceRunner(FoldRunner):
         compared = pd.concat([outcome.details["comparison"] for outcome in outcomes])
         by_kernel = compared.groupby("kernel", sort=False, as_index=False)
         kernels = by_kernel[["error", "loss", "seconds", "chosen"]].mean()
-        favourite = kernels["kernel"][kernels["chosen"].idxmax()]
-        kernel = next(one.details["kernel"] for one in outcomes if _chosen(one) == favourite)
-        return {"kernels": kernels, "map": self._map(kernel)}
+        chosen = compared["kernel"][compared["chosen"]].tolist()
+        favourite = outcomes[chosen.index(max(chosen, key=chosen.count))].details["kernel"]
+        return {"kernels": kernels, "map": self._map(favourite)}
 
     def _held_out(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
         trained = self._trainer.train(y, train)
         if trained.matrix.samples is self.X:
             return _outcome(trained, trained.machine.decision_rows(trained.matrix.gram, test))
-        machine = trained.bound()
-        return _outcome(
-            trained, getattr(machine, "decision_function", machine.predict)(self.X[test])
+        return _outcome(trained, trained.scores(self.X[test]))
+
+    def _describe(self, comparisons: list[pd.DataFrame], notes: list[str], held: Sequences) -> None:
+        self.notes = notes if self._hits.is_exhaustive(held) else [*notes, wording.SEEDED]
+        self.method = wording.method(
+            comparisons, self.model.C, self._trainer.alphabet, self._grouped_at
         )
 
     def _numbers(self, y: np.ndarray, outcome: Outcome) -> np.ndarray:
@@ -115,14 +121,9 @@ class SequenceRunner(FoldRunner):
         outcome.columns = {"similarity": hits.similarities, "best_hit": names}
         return outcome
 
-    def _overlap(self, X: Sequences, hits: Hits) -> str:
+    def _count_copies(self, X: Sequences) -> int:
         numbers = duplicate_groups(Sequences([*self.X, *X]), self._trainer.alphabet)
-        copies = np.isin(numbers[len(self.X) :], numbers[: len(self.X)])
-        return (
-            f"Overlap with the training set: of {len(X):,} test sequences, {copies.sum():,} are "
-            f"identical to a training sequence and {(hits.homologous & ~copies).sum():,} more are "
-            f"close homologues of one (similarity of {self.model.homology or _OVERLAP:g} or more)."
-        )
+        return int(np.isin(numbers[len(self.X) :], numbers[: len(self.X)]).sum())
 
     def _map(self, kernel: Kernel) -> pd.DataFrame:
         """Describe the data set by kernel PCA (Schoelkopf et al. 1998). No fold learns from it."""
@@ -156,34 +157,3 @@ def _outcome(trained: Trained, scores: np.ndarray) -> Outcome:
     probabilities, classes = trained.calibration.probabilities(scores), trained.machine.classes_
     predictions = classes[probabilities.argmax(axis=1)]
     return Outcome(predictions, classes, scores, probabilities, details=details)
-
-
-def _chosen(outcome: Outcome) -> str:
-    table = outcome.details["comparison"]
-    return table["kernel"][table["chosen"].idxmax()]
-
-
-def _choices(outcomes: Sequence[Outcome]) -> str:
-    counts = Counter(map(_chosen, outcomes)).most_common()
-    if len(outcomes[0].details["comparison"]) == 1:
-        return f"The kernel was {counts[0][0]}."
-    listed = ", ".join(f"{name} in {count:,}" for name, count in counts)
-    return f"Each of the {len(outcomes):,} folds chose a kernel on its own training set: {listed}."
-
-
-def _method(model: "SequenceModel", given_groups: bool) -> str:
-    fixed = {"the kernel": model.kernel, "C": model.C}
-    tuned = [name for name, value in fixed.items() if isinstance(value, str) and value == "auto"]
-    text = "Support vector machines were trained on a sequence kernel"
-    if tuned:
-        text += (
-            f", choosing {' and '.join(tuned)} by {INNER_FOLDS}-fold cross-validation within each "
-            "training set"
-        )
-    if model.homology is not None and not given_groups:
-        text += (
-            ". Sequences were kept in one fold, in inner and outer splits, when their "
-            f"Smith-Waterman score reached {model.homology:g} of the geometric mean of their "
-            "self-scores (single linkage)"
-        )
-    return f"{text}. The best-hit baseline copied the training sequence that aligned best."

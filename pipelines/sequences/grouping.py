@@ -26,7 +26,7 @@ def find_groups(
     return groups, (
         f"Grouped {joint.sum():,} of {len(X):,} sequences as duplicates or close homologues "
         f"({rule}), in {len(joint):,} group{'s' * (len(joint) > 1)} of up to {joint.max():,}. "
-        "No fold parts a group."
+        "Each group stays in one fold."
     )
 
 

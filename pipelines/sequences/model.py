@@ -107,7 +107,7 @@ class SequenceModel(BaseEstimator, ABC):
         del trainer, trained  # the matrices make room for the index of seeds
         support = set(self.machine_.support_vectors_)
         self.other_sequences_ = [text for text in dict.fromkeys(sequences) if text not in support]
-        vars(self).pop("_novelty", None)
+        self.__dict__.pop("_novelty", None)
         self.limits_ = self._novelty.learn_limits() | {"of_one_kind": of_one_kind}
         return self
 
@@ -207,7 +207,8 @@ class SequenceModel(BaseEstimator, ABC):
 
     @cached_property
     def _novelty(self) -> Novelty:
-        known = Sequences([*dict.fromkeys(self.machine_.support_vectors_), *self.other_sequences_])
+        support = Sequences.of(self.machine_.support_vectors_)
+        known = Sequences([*dict.fromkeys(support.texts), *self.other_sequences_])
         quick = not any(type(part).__name__ in _ALIGNING for part in parts_of(self.kernel_))
         return Novelty(residues_of(known, self.alphabet_), quick=quick)
 

@@ -6,7 +6,7 @@ most chance hits without a visit to the sequences (Buchfink, Xie and Huson 2015)
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -124,9 +124,9 @@ class SeedIndex:
         skips = np.full(n, -1) if ignored is None else ignored
 
         def work(rows: slice) -> None:
-            part = queries.codes, queries.offsets[rows.start : rows.stop + 1]
-            rules = ends[rows], skips[rows], _work_for(queries.between(rows.start, rows.stop))
-            _search(self._seeding, self._table, *part, *rules, targets[rows], scores[rows])
+            part = queries.between(rows.start, rows.stop)
+            task = part.codes, part.offsets, ends[rows], skips[rows]
+            _search(self._seeding, self._table, *task, _work_for(part), targets[rows], scores[rows])
 
         run(work, batches(queries.offsets, _RESIDUES_PER_TASK))
         return targets, scores
@@ -168,7 +168,7 @@ def _most_mismatches(n: int, chance: float) -> int:
 
 
 @inline
-def _list_seeds(seeding: _Seeding, sequence: np.ndarray, work: _Work) -> int:
+def _list_seeds(seeding: _Seeding, sequence: np.ndarray, work: _Work) -> Any:
     """Write the window that ends at each residue, and list and count the ends of the wanted ones.
 
     The last is always listed, so that equal sequences share a seed however short they are.
@@ -254,7 +254,7 @@ def _search(
 
 
 @inline
-def _look_up(seeding: _Seeding, table: _Table, work: _Work, n_seeds: int) -> int:
+def _look_up(seeding: _Seeding, table: _Table, work: _Work, n_seeds: int) -> Any:
     """Keep the seeds whose buckets hold anything, with the range of those entries."""
     kept = np.uint64(0)
     for k in range(n_seeds):
@@ -268,7 +268,7 @@ def _look_up(seeding: _Seeding, table: _Table, work: _Work, n_seeds: int) -> int
 
 
 @inline
-def _visit(seeding: _Seeding, table: _Table, work: _Work, n_open: int) -> tuple[int, int]:
+def _visit(seeding: _Seeding, table: _Table, work: _Work, n_open: int) -> tuple[Any, Any]:
     """List the seeds that are like their next entry. Count those with more to visit, and those."""
     kept = alike = np.uint64(0)
     for k in range(n_open):
@@ -285,7 +285,7 @@ def _visit(seeding: _Seeding, table: _Table, work: _Work, n_open: int) -> tuple[
 
 
 @inline
-def _extend(table: _Table, query: np.ndarray, here: int, there: int, step: int) -> tuple[int, int]:
+def _extend(table: _Table, query: np.ndarray, here: Any, there: Any, step: int) -> tuple[int, int]:
     """Return the best score of a run from a pair of residues on, and where the search ended."""
     score = best = 0
     while 0 <= here < len(query) and score > best - _DROP:
@@ -295,7 +295,7 @@ def _extend(table: _Table, query: np.ndarray, here: int, there: int, step: int) 
 
 
 @inline
-def _target_at(table: _Table, position: int) -> int:
+def _target_at(table: _Table, position: Any) -> int:
     low, high = 0, len(table.offsets) - 1
     while high - low > 1:
         middle = (low + high) >> 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.core.progress import track
 from seqsvm.kernels.sequences import Sequences, guess_alphabet
 from seqsvm.machines.base import KernelMachine
-from seqsvm.pipelines.sequences import choice
+from seqsvm.pipelines.sequences import choice, wording
 from seqsvm.pipelines.sequences.candidates import (
     Candidate,
     candidates,
@@ -33,7 +34,6 @@ from seqsvm.validation.splitters import codes_of, make_folds
 if TYPE_CHECKING:
     from seqsvm.pipelines.sequences.model import SequenceModel
 
-INNER_FOLDS = 5
 _COMPARED_WHOLE, _COMPARED_SAMPLE = 6000, 4000  # sequences: a larger set is tuned on a sample
 _FEWEST_OF_A_CLASS = 10  # in that sample, where there are as many
 
@@ -50,6 +50,11 @@ class Trained(NamedTuple):
     def bound(self) -> KernelMachine:
         """Return the machine with its kernel and support sequences, ready for new samples."""
         return self.machine.bind(self.matrix.kernel, self.matrix.samples)
+
+    def scores(self, X: Sequences) -> np.ndarray:
+        """Return the decision values of sequences that the matrix does not cover."""
+        machine = self.bound()
+        return getattr(machine, "decision_function", machine.predict)(X)
 
 
 class Trainer:
@@ -77,6 +82,7 @@ class Trainer:
         named = named_alphabet(model.alphabet, self._kernel)
         self.alphabet = named or guess_alphabet(X)
         self._lengths = X.encode(self.alphabet).lengths
+        self.one_length = not np.ptp(self._lengths)  # held-out sequences included
         self.is_of_one_kind = self._check_data(y, guessed=not named)
         self.groups, self.grouping = find_groups(X, self.alphabet, model.homology, groups)
         keep = many or len(X) <= _COMPARED_WHOLE
@@ -89,7 +95,11 @@ class Trainer:
         targets = y if unit is None else (y - centre) / unit
         groups = inner_groups(self.X[rows], self.alphabet, codes_of(self.groups[rows]), labels)
         listed = candidates(
-            self._kernel, self.alphabet, self._lengths[rows], self.model.max_seconds
+            self._kernel,
+            self.alphabet,
+            self._lengths[rows],
+            self.model.max_seconds,
+            self.one_length,
         )
         sample = self._sample(len(rows), labels, listed)
         trials, matrix = self._compare(listed, rows, sample, targets[sample], groups[sample])
@@ -98,14 +108,16 @@ class Trainer:
         calibration = chosen.calibration
         if len(sample) < len(rows) and self.classifies:  # a sample's scores are on another scale
             fold = self._folds(targets, groups)[:1]
-            calibration = self._try(chosen.candidate, [chosen.C], matrix, targets, fold).calibration
+            calibration = self._try(chosen.candidate, matrix, targets, fold, [chosen.C])[
+                0
+            ].calibration
         machine = clone(self._machine).set_params(kernel=chosen.candidate.kernel, C=chosen.C)
         machine.fit_rows(matrix.gram, matrix.by_row(targets), matrix.places)
         if unit is not None:
             machine.dual_coef_ *= unit
             machine.intercept_ = machine.intercept_ * unit + centre
         table = choice.comparison(listed, trials, chosen, unit)
-        reason = choice.reason(table, len(sample), regression=not self.classifies)
+        reason = wording.reason(table, len(sample), regression=not self.classifies)
         return Trained(machine, matrix, calibration, table, reason)
 
     def _check_data(self, y: np.ndarray, *, guessed: bool) -> bool:
@@ -149,38 +161,60 @@ class Trainer:
         whole = len(sample) == len(rows)
         grams = self.grams if whole else Grams(self.X[rows[sample]], self.grams.dtype)
         affordable = [candidate for candidate in listed if candidate.affordable]
-        folds, trials, lone = self._folds(targets, groups), [], len(affordable) == 1
+        folds, trials, lone = (
+            self._folds(targets, groups),
+            list[choice.Trial](),
+            len(affordable) == 1,
+        )
         with track(None if lone else "Comparing kernels", len(affordable)) as advance:
             for candidate in affordable:
                 with self.grams.spare_memory() if grams is not self.grams else nullcontext():
                     matrix = grams.matrix(
                         candidate.kernel, rows if whole else np.arange(len(sample))
                     )
-                Cs = choice.c_values(matrix.variance()) if self._tunes_C else [self.model.C]
-                trials.append(self._try(candidate, Cs, matrix, targets, folds))
+                trials.append(self._tune(candidate, matrix, targets, folds, rivals=trials))
                 if lone and whole:
                     return trials, matrix
                 del matrix
                 advance(1)
         return trials, None
 
+    def _tune(
+        self,
+        candidate: Candidate,
+        matrix: Matrix,
+        targets: np.ndarray,
+        folds: Sequence[Fold],
+        rivals: Sequence[choice.Trial],
+    ) -> choice.Trial:
+        """Return a kernel's best trial. One that starts far behind its `rivals` gets only one C."""
+        Cs = choice.c_values(matrix.variance()) if self._tunes_C else [self.model.C]
+        attempt = partial(self._try, candidate, matrix, targets, folds)
+        if not rivals or len(Cs) == 1:
+            return choice.best_of(attempt(Cs))
+        first = attempt(Cs[:1])
+        return (
+            first[0]
+            if choice.is_hopeless(first[0], rivals)
+            else choice.best_of(first + attempt(Cs[1:]))
+        )
+
     def _folds(self, targets: np.ndarray, groups: np.ndarray) -> list[Fold]:
         if groups.min() == groups.max():
             return []
         splitting = targets, groups, self.model.random_state
-        return make_folds(INNER_FOLDS, *splitting, regression=not self.classifies)
+        return make_folds(choice.INNER_FOLDS, *splitting, regression=not self.classifies)
 
     def _try(
         self,
         candidate: Candidate,
-        Cs: Sequence[Any],
         matrix: Matrix,
         targets: np.ndarray,
         folds: Sequence[Fold],
-    ) -> choice.Trial:
-        """Return a kernel's trial with the best of the `Cs`."""
+        Cs: Sequence[Any],
+    ) -> list[choice.Trial]:
         placed = [(matrix.places[train], matrix.places[test]) for train, test in folds]
         scores = out_of_fold_scores(self._machine, matrix.gram, matrix.by_row(targets), placed, Cs)
         truth = codes_of(targets) if self.classifies else targets
         pairs = zip(Cs, scores[:, matrix.places], strict=True)
-        return choice.best_of([choice.judge(candidate, C, values, truth) for C, values in pairs])
+        return [choice.judge(candidate, C, values, truth) for C, values in pairs]

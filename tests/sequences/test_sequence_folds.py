@@ -135,6 +135,15 @@ def test_given_groups_leave_one_out_permutations_and_executors_work(few):
     assert_array_equal(spread.held_out.scores, result.held_out.scores)
 
 
+def test_a_held_out_sequence_of_another_length_rules_out_the_positional_kernel(rng):
+    X, y = random_sequences(rng, 30, [12] * 29 + [90]), np.arange(30) % 2
+    folds = evaluate(SequenceClassifier(), X, y, cv=2)
+    tested = evaluate(SequenceClassifier(), X[:28], y[:28], test=(X[28:], y[28:]))
+    for result in folds, tested:
+        assert "weighted-degree" not in result.tables["kernels"]["kernel"].tolist()
+        assert "best of the kernels local-alignment; " in result.settings["method"]
+
+
 def test_the_map_is_kernel_pca(few):
     X, y = few
     found = evaluate(SequenceClassifier("spectrum", 1), X, y, cv=2).tables["map"]
