@@ -10,7 +10,6 @@ from scipy import sparse
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels.base import Kernel, Samples
-from seqsvm.kernels.precomputed import as_matrix as as_matrix
 from seqsvm.kernels.precomputed import check_finite, check_gram
 from seqsvm.kernels.vector_samples import as_vectors
 

@@ -41,6 +41,7 @@ def check_gram(matrix: np.ndarray) -> None:
     """
     n = len(matrix)
     if matrix.shape != (n, n):
+        _check_in_batches(matrix)
         raise SeqsvmError(
             f"A precomputed training matrix must be square, but this one is {n} x "
             f"{matrix.shape[1]}. Give the kernel values between all pairs of training samples."
@@ -49,8 +50,7 @@ def check_gram(matrix: np.ndarray) -> None:
     differences = _row_sums_less_column_sums(by_rows)
     i = np.abs(differences).argmax()  # the first NaN, if there is one
     if not np.isfinite(differences[i]):
-        for batch in row_batches(matrix, n, _READ_AT_ONCE):
-            check_finite(matrix[batch], batch.start)
+        _check_in_batches(matrix)
     column = np.empty(n)
     for batch in row_batches(by_rows, n):
         column[batch] = by_rows[batch, i]
@@ -60,6 +60,11 @@ def check_gram(matrix: np.ndarray) -> None:
             f"The kernel matrix is not symmetric: [{i}, {j}] is {matrix[i, j]:.6g} but [{j}, {i}] "
             f"is {matrix[j, i]:.6g}. If both are meant, train on (K + K.T) / 2."
         )
+
+
+def _check_in_batches(matrix: np.ndarray) -> None:
+    for batch in row_batches(matrix, len(matrix), _READ_AT_ONCE):
+        check_finite(matrix[batch], batch.start)
 
 
 def _row_sums_less_column_sums(matrix: np.ndarray) -> np.ndarray:

@@ -77,9 +77,9 @@ class DenseTiles(VectorTiles):
 
     def scorer(self, support: Vectors, terms: Terms) -> Scorer:
         rows = self.rows(support)
-        return lambda X: self.sums(terms, rows, self.columns(self.rows(X))).T[: X.shape[0]]
+        return lambda X: self._sums(terms, rows, self.columns(self.rows(X))).T[: X.shape[0]]
 
-    def sums(self, terms: Terms, rows: Side, columns: Side) -> np.ndarray:
+    def _sums(self, terms: Terms, rows: Side, columns: Side) -> np.ndarray:
         """Return coefficients @ tile, with padding to the right, without holding the tile."""
         n = len(rows.norms)
         step = _WIDTH * max(1, _SUMMED_AT_ONCE // (_WIDTH * n))

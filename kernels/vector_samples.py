@@ -83,6 +83,15 @@ def dot_products(X: Vectors, weights: np.ndarray) -> np.ndarray:
     return out
 
 
+def weigh_features(coefficients: np.ndarray, support: Vectors) -> np.ndarray:
+    """Return coefficients @ support, rounded in the same way on any number of threads."""
+    if sparse.issparse(support):
+        return np.ascontiguousarray(coefficients @ support)
+    if len(coefficients) > 2:  # each machine has few of the support vectors
+        return sparse.csr_array(coefficients) @ support
+    return np.einsum("ms,sf->mf", coefficients, support, order="C")
+
+
 @jit
 def _moments(X: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
     # Values are taken from their row's first, so that nothing cancels far from the origin.

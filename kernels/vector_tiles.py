@@ -22,12 +22,12 @@ from seqsvm.core.simd import (
 from seqsvm.core.simd_math import exp
 from seqsvm.kernels.base import Scorer
 from seqsvm.kernels.weighted_sums import Terms
-from seqsvm.kernels.weighted_sums import read_only as read_only
 
 Vectors = Any  # a C-contiguous float64 array, or a CSR array
 Curve = tuple[int, float, float, int]  # one of the shapes below, gamma, coef0 and degree
 
 IDENTITY, POWER, DECAY, TANH = range(4)
+PLAIN: Curve = (IDENTITY, 0.0, 0.0, 0)
 
 CURVE_WORK = 16  # what a curve costs, in multiplications
 TASK_WORK = 2**25  # multiplications that are worth a thread's while
@@ -78,9 +78,7 @@ class VectorTiles(ABC):
     def tile(self, X: Vectors, Y: Vectors | None = None) -> np.ndarray:
         """Return the values of all pairs, with padding to the right."""
         rows = self.rows(X)
-        return self._tile(rows, self.columns(rows if Y is None else self.rows(Y)))
-
-    def _tile(self, rows: Side, columns: Side) -> np.ndarray:
+        columns = self.columns(rows if Y is None else self.rows(Y))
         out = np.empty((len(rows.norms), len(columns.norms)), self.dtype)
         self.fill(rows, columns, out, np.arange(len(out)))
         return out

@@ -14,7 +14,8 @@ from seqsvm.core.progress import track
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.foreign import CallableKernel
 from seqsvm.kernels.precomputed import as_matrix, check_gram
-from seqsvm.kernels.vector import RBF, Linear, Polynomial, Sigmoid, VectorKernel
+from seqsvm.kernels.vector import RBF, Linear, Polynomial, Sigmoid
+from seqsvm.kernels.vector_kernel import VectorKernel
 from seqsvm.machines.expansion import KernelExpansion
 from seqsvm.machines.inputs import check_numbers, check_weights, note_features
 from seqsvm.solver.computed import fit_rows_of
@@ -76,6 +77,8 @@ class KernelMachine(KernelExpansion, ABC):
         samples = as_matrix(X) if kernel is None else kernel.prepare(X)
         n = samples.shape[0]
         y, weights = self.check_targets(y, n), check_weights(sample_weight, n)
+        if not isinstance(kernel, VectorKernel):
+            self._tasks(y, weights)  # refuses the labels now, and not after a dear matrix
         if kernel is None:
             check_gram(samples)
             gram: GramRows = StoredRows(samples)

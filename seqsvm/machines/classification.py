@@ -97,13 +97,18 @@ class NuSVC(KernelClassifier, QuadraticMachine):
     nu : float, default=0.5
         At most this share of a machine's samples are margin errors, and at least this share are
         support vectors. It cannot exceed twice the share of the machine's smaller side.
+    multiclass : {"ovo", "ovr", "dag"}, default="ovo"
+        Against the rest, that limit would be 2 / n_classes at best.
+    class_weight : dict or "balanced", default=None
+        Multiplies the weights by which the shares are counted. Where that alone would make `nu`
+        infeasible, the largest feasible one is used.
     """
 
     def __init__(
         self,
         kernel: KernelLike = "rbf",
         nu: float = 0.5,
-        multiclass: str = "ovr",
+        multiclass: str = "ovo",
         *,
         degree: int = 3,
         gamma: float | str = "scale",
@@ -128,7 +133,10 @@ class NuSVC(KernelClassifier, QuadraticMachine):
 
     def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
         tasks = super()._tasks(y, weights)
-        largest = min(1 - abs(task.targets @ task.weights) / task.weights.sum() for task in tasks)
+        largest = min(
+            max(_largest_nu(signs, weighted), _largest_nu(signs, weights[places]))
+            for places, signs, weighted in tasks
+        )
         if self.nu > largest + 1e-12:
             advice = ' multiclass="ovo" allows more.' if self._scheme == "ovr" else ""
             raise SeqsvmError(
@@ -138,7 +146,7 @@ class NuSVC(KernelClassifier, QuadraticMachine):
         return tasks
 
     def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        half = self.nu * weights.sum() / 2
+        half = min(self.nu, _largest_nu(targets, weights)) * weights.sum() / 2
         box = _box(targets, weights)
         return Dual(np.zeros(len(targets)), *box, totals=(half, -half), groups=targets < 0)
 
@@ -150,6 +158,11 @@ class NuSVC(KernelClassifier, QuadraticMachine):
         if rho == 0:
             raise SeqsvmError(f"With nu={self.nu:g} the classes have no margin. Give a larger nu.")
         return found.scaled(1 / abs(rho))
+
+
+def _largest_nu(signs: np.ndarray, weights: np.ndarray) -> float:
+    sides = np.bincount(signs > 0, weights).tolist()
+    return 2 * min(sides) / sum(sides)
 
 
 def _box(signs: np.ndarray, costs: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

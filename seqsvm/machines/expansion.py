@@ -10,7 +10,8 @@ from sklearn.exceptions import NotFittedError
 from seqsvm.kernels.base import Kernel, Samples, Scorer
 from seqsvm.kernels.mapped import row_batches
 from seqsvm.kernels.precomputed import as_matrix, check_finite
-from seqsvm.kernels.vector import Linear, weigh_features
+from seqsvm.kernels.vector import Linear
+from seqsvm.kernels.vector_samples import weigh_features
 from seqsvm.kernels.weighted_sums import Terms
 from seqsvm.machines.inputs import check_features
 from seqsvm.solver.rows import GramRows, stored_scores
@@ -81,6 +82,8 @@ class KernelExpansion(BaseEstimator):
         if not hasattr(self, "kernel_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         samples = as_matrix(X) if self.kernel_ is None else self.kernel_.prepare(X)
+        if self.kernel_ is None and samples.shape[1] != self.n_features_in_:
+            check_finite(samples)  # of two faults, scikit-learn expects to hear of this one
         check_features(self, samples if self.kernel_ is None else X, samples)
         return samples
 

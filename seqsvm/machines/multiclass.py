@@ -11,7 +11,7 @@ from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError, preview, unknown_name
 from seqsvm.kernels.base import Samples
 from seqsvm.kernels.precomputed import check_finite
-from seqsvm.kernels.vector import VectorKernel
+from seqsvm.kernels.vector_kernel import VectorKernel
 from seqsvm.kernels.weighted_sums import Terms
 from seqsvm.machines.base import KernelMachine, Task
 from seqsvm.machines.expansion import in_batches
@@ -80,11 +80,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         present = np.bincount(codes, weights) > 0
         self.classes_, self.class_weight_ = classes[present], class_weights[present]
         if len(self.classes_) < 2:
-            which = (
-                "those with a positive sample_weight and class_weight"
-                if not weights.all()
-                else "they"
-            )
+            which = "they" if weights.all() else "those with a sample_weight and class_weight"
             raise SeqsvmError(
                 f"A classifier needs samples of two classes, but {which} have "
                 + (f"one class only, {preview(self.classes_)}." if present.any() else "none.")

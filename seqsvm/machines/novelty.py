@@ -7,9 +7,12 @@ from sklearn.base import OutlierMixin
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.machines.base import KernelLike
+from seqsvm.machines.base import KernelLike, Task
 from seqsvm.machines.quadratic import QuadraticMachine
-from seqsvm.solver.dual import Dual
+from seqsvm.solver.dual import Dual, Solution
+from seqsvm.solver.rows import GramRows
+
+_LENIENCY = 1e-10  # so that rounding does not put a sample on the boundary outside
 
 
 class OneClassSVM(OutlierMixin, QuadraticMachine):
@@ -69,6 +72,11 @@ class OneClassSVM(OutlierMixin, QuadraticMachine):
     def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
         zeros = np.zeros(len(weights))
         return Dual(zeros, zeros, weights, totals=(self.nu * weights.sum(),))
+
+    def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
+        found = super()._solve(gram, task, start)
+        found.intercept += _LENIENCY * abs(found.intercept)
+        return found
 
     def _predict(self, scores: np.ndarray) -> np.ndarray:
         return np.where(scores[:, 0] > 0, 1, -1)

@@ -47,6 +47,8 @@ class QuadraticMachine(KernelMachine):
 
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         dual = self._dual(task.targets, task.weights)
+        if start is not None and getattr(self, "C", np.inf) < np.inf and dual.ridge is None:
+            start = _seeded(start, self.C * task.weights)
         solution = solve(gram, dual, float(self.tol), int(self.max_iter), start)
         if solution.gap >= self.tol:
             warnings.warn(
@@ -64,3 +66,11 @@ class QuadraticMachine(KernelMachine):
         if changes_with_n or not fits_in_memory(gram.size, np.float64, copies=2):
             return None
         return leave_one_out(gram, dual, float(self.tol))
+
+
+def _seeded(start: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Move the coefficients that sat at the bound of a smaller C to the new one."""
+    shares = np.abs(start) / costs
+    top = shares.max()
+    bounded = shares >= top * (1 - 1e-12)
+    return np.where(bounded, start / top, start) if top > 0 and bounded.sum() > 2 else start

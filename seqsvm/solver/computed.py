@@ -1,22 +1,20 @@
 """Gram matrices whose rows are computed only as the solver asks for them."""
 
+import math
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from seqsvm.core.config import memory_budget, thread_count
-from seqsvm.core.simd import aligned_empty
 from seqsvm.kernels.base import Kernel, Samples
-from seqsvm.kernels.vector import VectorKernel, pair_work
-from seqsvm.kernels.vector_dense import DenseTiles
-from seqsvm.kernels.weighted_sums import Terms, read_only
+from seqsvm.kernels.vector_kernel import VectorKernel, pair_work
 from seqsvm.solver.kept import KeptRows
-from seqsvm.solver.rows import GramRows, StoredRows, add_rows
+from seqsvm.solver.recent import RecentRows
+from seqsvm.solver.rows import GramRows, StoredRows
 
 _FEW = 512  # samples whose whole matrix costs less than choosing among its rows
 _FEW_PER_MACHINE = 250  # the same, for each machine that a sample is part of
 _FEW_EXPLICIT = 8000  # the same where the alternative is a pass over all features per round
-_CHEAP_PAIR = 48  # multiplications that take no longer than reading a value from memory
-_ROWS_AT_ONCE = 512
 
 
 def fit_rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
@@ -89,30 +87,20 @@ class FoldedRows(_KernelRows):
 
     def __init__(self, kernel: Kernel, X: Samples, dtype: DTypeLike) -> None:
         super().__init__(kernel, X, dtype)
-        self.block_size = 256 if isinstance(kernel, VectorKernel) else 2048
+        vectors = isinstance(kernel, VectorKernel)
+        self.block_size = max(256, math.isqrt(16 * self.size)) if vectors else 2048
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._kernel.scorer(self._X[samples], weights[None])(self._X)[:, 0]
 
 
 class VectorRows(_KernelRows):
-    """A kernel on vectors. The rows used last are kept, unless they are cheaper to redo.
-
-    A row is the same whenever it is computed, so the number kept changes only the speed.
-    """
+    """A kernel on vectors, whose rows are kept from the first product on."""
 
     def __init__(self, kernel: VectorKernel, X: Samples, dtype: DTypeLike) -> None:
         super().__init__(kernel, X, dtype)
         self._tiles = kernel.tiles(X, dtype)
-        self._columns = self._tiles.columns(self._tiles.rows(X))
-        width, precision = len(self._columns.norms), self._tiles.dtype
-        affordable = memory_budget() * 3 // 4 // (width * precision.itemsize)
-        self._cheap = isinstance(self._tiles, DenseTiles) and self._tiles.pair_work <= _CHEAP_PAIR
-        capacity = 0 if self._cheap else max(1, min(affordable, self.size))
-        self._kept = aligned_empty(capacity * width, precision).reshape(capacity, width)
-        self._slots, self._owners = np.full(self.size + 1, -1), np.full(capacity, self.size)
-        self._last_use = np.arange(-capacity, 0)
-        self._clock = 0
+        self._recent: RecentRows | None = None
 
     def block(self, samples: np.ndarray) -> np.ndarray:
         return self._tiles.tile(self._X[samples])[:, : len(samples)]
@@ -121,26 +109,5 @@ class VectorRows(_KernelRows):
         return StoredRows(self._tiles.tile(self._X[samples])).padded_block(np.arange(len(samples)))
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        if self._cheap:
-            assert isinstance(self._tiles, DenseTiles)
-            rows = self._tiles.rows(self._X[samples])
-            return self._tiles.sums(Terms.of(weights[None]), rows, self._columns)[0, : self.size]
-        out, step = np.zeros(self.size), min(len(self._kept), _ROWS_AT_ONCE)
-        for start in range(0, len(samples), step):
-            batch = slice(start, start + step)
-            add_rows(read_only(self._kept), self._fetch(samples[batch]), weights[batch], out)
-        return out
-
-    def _fetch(self, samples: np.ndarray) -> np.ndarray:
-        """Return where the rows of `samples` are kept, computing those that were not."""
-        slots = self._slots[samples]
-        self._clock += 1
-        self._last_use[slots[slots >= 0]] = self._clock
-        missing = np.unique(samples[slots < 0])
-        if len(missing):
-            freed = np.sort(self._last_use.argpartition(len(missing) - 1)[: len(missing)])
-            self._slots[self._owners[freed]] = -1  # an empty slot's owner is past the last sample
-            self._slots[missing], self._owners[freed] = freed, missing
-            self._last_use[freed] = self._clock
-            self._tiles.fill(self._tiles.rows(self._X[missing]), self._columns, self._kept, freed)
-        return self._slots[samples]
+        self._recent = self._recent or RecentRows(self._tiles, self._X)
+        return self._recent.product(samples, weights)

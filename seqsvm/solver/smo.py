@@ -21,8 +21,6 @@ from seqsvm.core.simd import (
 )
 from seqsvm.solver.state import BETA, DOWN, RESIDUAL, UP, move, stop_of
 
-from seqsvm.solver.state import LOWER, UPPER, mark_all, multiplier  # noqa  # isort: skip
-
 _FLATTEST = 1e-12  # stands in for a curvature that is zero or negative
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from seqsvm.core.jit import inline, jit
 from seqsvm.solver.state import BETA, RESIDUAL, UP, is_free, new_state
 
-_SWEEPS = 20  # through the support vectors, after which the working set is too small
+_SWEEPS = 7  # through the free variables, after which a set that cannot hold them is too small
+_PATIENT_SWEEPS = 25  # through all support vectors, after which any set is
 
 
 class WorkingSet:
@@ -20,11 +21,25 @@ class WorkingSet:
         """Return the next variables, in order."""
         if self._size >= len(self._newest):
             return np.arange(len(self._newest))
-        chosen, n_support = _choose(state, self._newest, self._size)
+        chosen = _choose(state, self._newest, self._size)
         self._visits += self._size
-        if self._visits > _SWEEPS * max(self._size, n_support):
+        if self._visits > _SWEEPS * self._size and self._is_too_small(state):
             self._size, self._visits = min(2 * self._size, self._largest), 0
         return chosen
+
+    def _is_too_small(self, state: np.ndarray) -> bool:
+        n_free, n_support = _census(state)
+        crowded = 3 * n_free > 2 * self._size and self._visits > _SWEEPS * n_free
+        return crowded or self._visits > _PATIENT_SWEEPS * max(self._size, n_support)
+
+
+@jit
+def _census(state: np.ndarray) -> tuple[int, int]:
+    n_free = n_support = 0
+    for i in range(state.shape[1]):
+        n_support += state[BETA, i] != 0
+        n_free += is_free(state, i)
+    return n_free, n_support
 
 
 @inline
@@ -42,12 +57,11 @@ def _replace_least(keys: np.ndarray, members: np.ndarray, key: float, member: in
 
 
 @jit
-def _choose(state: np.ndarray, newest: np.ndarray, size: int) -> tuple[np.ndarray, int]:
+def _choose(state: np.ndarray, newest: np.ndarray, size: int) -> np.ndarray:
     # NumPy's partition breaks ties differently on each CPU, so a heap finds the worst.
-    n, n_kept, n_support = len(newest), 0, 0
+    n, n_kept = len(newest), 0
     kept = np.zeros(n, np.bool_)
     for i in range(n):
-        n_support += state[BETA, i] != 0
         if newest[i]:
             newest[i], kept[i] = False, 2 * n_kept < size and is_free(state, i)
             n_kept += kept[i]
@@ -69,7 +83,7 @@ def _choose(state: np.ndarray, newest: np.ndarray, size: int) -> tuple[np.ndarra
         if kept[i] | newest[i]:
             chosen[m] = i
             m += 1
-    return chosen[:m], n_support
+    return chosen[:m]
 
 
 @jit

@@ -1,0 +1,51 @@
+"""The rows of a kernel on vectors that were used last."""
+
+import numpy as np
+
+from seqsvm.core.config import memory_budget
+from seqsvm.core.parallel import stop_if_cancelled
+from seqsvm.core.simd import aligned_empty
+from seqsvm.kernels.vector_tiles import Vectors, VectorTiles
+from seqsvm.kernels.weighted_sums import read_only
+from seqsvm.solver.rows import add_rows
+
+_KEPT_SHARE = 0.75  # of the budget
+_KEPT_PER_WORK = 2**23  # bytes, for each multiplication in a value: cheap rows are soon redone
+_ROWS_AT_ONCE = 512
+
+
+class RecentRows:
+    """A row is the same whenever it is computed, so the number kept changes only the speed."""
+
+    def __init__(self, tiles: VectorTiles, X: Vectors) -> None:
+        self._tiles, self._X, self._columns = tiles, X, tiles.columns(tiles.rows(X))
+        n, width = X.shape[0], len(self._columns.norms)
+        room = int(min(_KEPT_SHARE * memory_budget(), _KEPT_PER_WORK * tiles.pair_work))
+        capacity = max(1, min(room // (width * tiles.dtype.itemsize), n))
+        self._kept = aligned_empty(capacity * width, tiles.dtype).reshape(capacity, width)
+        self._slots = np.full(n + 1, -1)
+        self._owners = np.full(capacity, n)  # past the last sample, for an empty slot
+        self._last_use, self._clock = np.arange(-capacity, 0), 0
+
+    def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return weights @ K[samples] in float64."""
+        out, step = np.zeros(self._X.shape[0]), min(len(self._kept), _ROWS_AT_ONCE)
+        for start in range(0, len(samples), step):
+            batch = slice(start, start + step)
+            add_rows(read_only(self._kept), self._fetch(samples[batch]), weights[batch], out)
+        return out
+
+    def _fetch(self, samples: np.ndarray) -> np.ndarray:
+        """Return where the rows of `samples` are kept, computing those that were not."""
+        stop_if_cancelled()
+        slots = self._slots[samples]
+        self._clock += 1
+        self._last_use[slots[slots >= 0]] = self._clock
+        missing = np.unique(samples[slots < 0])
+        if len(missing):
+            freed = np.sort(self._last_use.argpartition(len(missing) - 1)[: len(missing)])
+            self._slots[self._owners[freed]] = -1
+            self._slots[missing], self._owners[freed] = freed, missing
+            self._last_use[freed] = self._clock
+            self._tiles.fill(self._tiles.rows(self._X[missing]), self._columns, self._kept, freed)
+        return self._slots[samples]
