@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
 from numbers import Real
 from typing import Any, Self
 
@@ -92,6 +93,11 @@ class Kernel(BaseEstimator, ABC):
     def fitted_between(self, X: Samples, Y: Samples) -> Self:
         """Return a copy that is fitted for one call on `X` against `Y`."""
         return clone(self).fit(Y)
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        return super()._get_param_names()  # reading the signature costs as much as a small matrix
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(name.endswith("_") and name[0] != "_" for name in vars(self))

@@ -11,6 +11,10 @@ from sklearn.base import clone
 
 from seqsvm.core.checks import check_number
 from seqsvm.kernels.base import Kernel, Samples, Scorer, SharedGram
+from seqsvm.kernels.tiles import mirror
+
+_FEW_VALUES = 2**23  # in a matrix of which a second copy does no harm
+_BANDS = 8
 
 
 class Combination(Kernel):
@@ -51,14 +55,20 @@ class Combination(Kernel):
         return self
 
     def fit_gram(self, X: Samples, dtype: DTypeLike = np.float64) -> np.ndarray:
-        matrices = [part.fit_gram(X, dtype) for part in self._own_parts()]
-        return self.combine(*matrices, out=matrices[0])
+        first, *others = self._own_parts()
+        matrix = first.fit_gram(X, dtype)
+        if matrix.size <= _FEW_VALUES:
+            return self.combine(matrix, *(part.fit_gram(X, dtype) for part in others), out=matrix)
+        return self._combine_by_bands(matrix, [part.fit(X) for part in others], X, None)
 
     def gram(
         self, X: Samples, Y: Samples | None = None, dtype: DTypeLike = np.float64
     ) -> np.ndarray:
-        matrices = [part.gram(X, Y, dtype) for part in self.parts]
-        return self.combine(*matrices, out=matrices[0])
+        first, *others = self.parts
+        matrix = first.gram(X, Y, dtype)
+        if matrix.size <= _FEW_VALUES:
+            return self.combine(matrix, *(part.gram(X, Y, dtype) for part in others), out=matrix)
+        return self._combine_by_bands(matrix, others, X, Y)
 
     def diagonal(self, X: Samples) -> np.ndarray:
         return self.combine(*(part.diagonal(X) for part in self.parts))
@@ -71,6 +81,25 @@ class Combination(Kernel):
 
     def __sklearn_is_fitted__(self) -> bool:
         return all(part.__sklearn_is_fitted__() for part in self.parts)
+
+    def _combine_by_bands(
+        self, matrix: np.ndarray, others: list[Kernel], X: Samples, Y: Samples | None
+    ) -> np.ndarray:
+        """Combine the `others` into the first part's `matrix`, without holding their own."""
+        n, height = len(matrix), -(-len(matrix) // _BANDS)
+        for part in others:
+            part.diagonal(X)  # X keeps what this derives for each sample, and the bands share it
+        for top in range(0, n, height):
+            rows, stop = X[top : top + height], top + height
+            blocks = [(matrix[top:stop], Y)]
+            if Y is None:
+                blocks = [(matrix[top:stop, top:stop], None), (matrix[top:stop, stop:], X[stop:])]
+            for out, columns in blocks:
+                if out.size:
+                    self.combine(out, *(k.gram(rows, columns, out.dtype) for k in others), out=out)
+        if Y is None:
+            mirror(matrix, np.arange(n))
+        return matrix
 
     def _own_parts(self) -> list[Kernel]:
         """Swap the parts for copies, so that fitting `a + b` leaves the caller's `a` unfitted."""

@@ -11,8 +11,8 @@ from sklearn.base import clone
 
 from seqsvm.core.errors import unknown_name
 from seqsvm.kernels.alphabets import Encoded
-from seqsvm.kernels.base import Kernel
-from seqsvm.kernels.sequences import Sequences, encode_together, guess_alphabet
+from seqsvm.kernels.base import Kernel, SharedGram
+from seqsvm.kernels.sequences import Sequences, alphabet_is_evident, encode_together, guess_alphabet
 from seqsvm.kernels.tiles import Tiling
 
 ALPHABETS = ("auto", "protein", "dna", "text")
@@ -50,11 +50,35 @@ class SequenceKernel(Kernel):
         alphabet = guess_alphabet(X, Y) if self.alphabet == "auto" else self.alphabet
         return clone(self).set_params(alphabet=alphabet).fit(Y)
 
+    def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
+        if self.alphabet != "auto" or alphabet_is_evident(X):
+            return self._share(X, dtype)
+        return _SharedByAlphabet(self, X, dtype)
+
+    def _share(self, X: Sequences, dtype: DTypeLike) -> SharedGram:
+        """Do as `share` does, given that all folds have one alphabet."""
+        return super().share(X, dtype)
+
     def _derived_name(self, what: str) -> str:
         """Name per-sequence values so that no other kernel or setting can take them for its own."""
         settings = [type(self).__name__, self.get_params() | {"alphabet": self.alphabet_}]
         text = json.dumps(settings, sort_keys=True, default=_in_full)
         return f"{what} {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+
+
+class _SharedByAlphabet(SharedGram):
+    """For a mixture in which held-out sequences could tip the guess of the alphabet."""
+
+    def __init__(self, kernel: SequenceKernel, X: Sequences, dtype: DTypeLike) -> None:
+        self._kernel, self._X, self._dtype = kernel, X, dtype
+        self._shared: dict[str, SharedGram] = {}
+
+    def fold(self, train: np.ndarray) -> tuple[Kernel, np.ndarray]:
+        alphabet = guess_alphabet(self._X[train])
+        if alphabet not in self._shared:
+            kernel = clone(self._kernel).set_params(alphabet=alphabet)
+            self._shared[alphabet] = kernel.share(self._X, self._dtype)
+        return self._shared[alphabet].fold(train)
 
 
 def _in_full(value: Any) -> Any:

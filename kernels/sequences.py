@@ -5,7 +5,6 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
@@ -20,7 +19,7 @@ from seqsvm.kernels.alphabets import (
 )
 
 _IS_NUCLEOTIDE = np.array([letter in "ACGTUN" for letter in PROTEIN.letters])
-_NUCLEOTIDE_SHARE = 0.9  # these six letters are about 30% of a typical protein
+_NUCLEOTIDE_PERCENT = 90  # these six letters are about 30% of a typical protein
 _STOP = ord("*")
 
 
@@ -125,7 +124,7 @@ def keyed_items(X: Any) -> Iterable[tuple[Any, Any]]:
         if X.shape[1] != 1:
             raise SeqsvmError(f"Expected one column of sequences but got {X.shape[1]} columns.")
         X = np.asarray(X)[:, 0]
-    if isinstance(X, str | bytes | PathLike | Seq | MutableSeq) or hasattr(type(X), "seq"):
+    if isinstance(X, PathLike) or hasattr(type(X), "translate"):  # str, bytes, Seq, SeqRecord
         raise SeqsvmError(
             "Expected a collection of sequences but got a single one, or a path. "
             "Put a sequence in a list, and read a file with seqsvm.read_fasta."
@@ -137,8 +136,18 @@ def keyed_items(X: Any) -> Iterable[tuple[Any, Any]]:
 
 def guess_alphabet(*collections: Sequences) -> str:
     """Return "dna" if each collection, taken as a whole, looks like it, and else "protein"."""
-    counts = [(X.nucleotide_counts().sum(), len(X.encode("protein").codes)) for X in collections]
-    return "dna" if all(hits >= _NUCLEOTIDE_SHARE * total for hits, total in counts) else "protein"
+    return "dna" if all(_nucleotide_excess(X).sum() >= 0 for X in collections) else "protein"
+
+
+def alphabet_is_evident(X: Sequences) -> bool:
+    """Return whether every subset of a quarter of `X` or more would get the same guess."""
+    excess = np.sort(_nucleotide_excess(X))
+    lowest, highest = (np.cumsum(order)[len(X) // 4 :] for order in (excess, excess[::-1]))
+    return bool((lowest >= 0).all() or (highest < 0).all())
+
+
+def _nucleotide_excess(X: Sequences) -> np.ndarray:
+    return 100 * X.nucleotide_counts() - _NUCLEOTIDE_PERCENT * X.encode("protein").lengths
 
 
 def encode_together(alphabet: str, X: Sequences, Y: Sequences | None) -> tuple[Encoded, Encoded]:
@@ -165,6 +174,8 @@ def _describe(identifier: str | None, index: int) -> str:
 
 
 def _text(item: Any, identifier: str | None, index: int) -> str:
+    from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError  # plain strings need not wait
+
     sequence = getattr(item, "seq", item)
     if not isinstance(sequence, str | Seq | MutableSeq):
         raise SeqsvmError(

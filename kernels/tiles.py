@@ -118,7 +118,7 @@ def mirror(out: np.ndarray, ranks: np.ndarray) -> None:
 
 
 def _runs(ends: np.ndarray, start: int, size: float, lengths: range) -> Iterator[slice]:
-    """Cut items, by their running totals `ends`, into runs of about `size` and allowed `lengths`."""
+    """Cut items, by running totals `ends`, into runs of allowed `lengths`, near `size`."""
     while start < len(ends) - 1:
         fitting = int(ends.searchsorted(ends[start] + size, "right")) - 1 - start
         length = lengths[min(bisect_left(lengths, fitting), len(lengths) - 1)]

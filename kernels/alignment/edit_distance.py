@@ -98,9 +98,9 @@ class EditDistance(SequenceKernel):
     def diagonal(self, X: Sequences) -> np.ndarray:
         return np.ones(len(X))
 
-    def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
+    def _share(self, X: Sequences, dtype: DTypeLike) -> SharedGram:
         return (
-            _SharedDistances(self, X, dtype) if self.gamma == "scale" else super().share(X, dtype)
+            _SharedDistances(self, X, dtype) if self.gamma == "scale" else super()._share(X, dtype)
         )
 
     def _check_parameters(self) -> None:

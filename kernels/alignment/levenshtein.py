@@ -1,8 +1,11 @@
 """Levenshtein distances by bit vectors (Myers 1999, in Hyyrö's notation).
 
-A lane holds 32 positions of a target: bit j of VP or VN says that the distance rises or falls by
-one from position j - 1 to j. One pass takes every query down one such word of all lanes.
+A lane holds a word of 32 positions of a target: bit j of VP or VN says that the distance rises or
+falls by one from position j - 1 to j. A step is one long chain of operations, so a pass takes the
+query down two words of two registers at once.
 """
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +16,6 @@ from seqsvm.core.simd import (
     doubled,
     lane_count,
     load_as,
-    maximum,
     popcount,
     splat,
     store,
@@ -22,87 +24,100 @@ from seqsvm.core.simd import (
 from seqsvm.kernels.alignment.packing import pack
 from seqsvm.kernels.alphabets import Encoded
 
+LANES = 2 * lane_count(np.int32)
+
 _BITS = 32
-LANES = 4 * lane_count(np.int32)  # a step is a long chain, so four registers take turns
+_NEVER = -(2**31)  # no word is less
+_TABLE_BITS = 2**25  # one for each letter and target residue
 
 
 def levenshtein(queries: Encoded, targets: Encoded) -> np.ndarray:
     """Return the int32 matrix of distances. Targets should come longest first."""
     padding = len(targets.alphabet.letters)
-    chosen = np.arange(len(targets))
-    letters, starts, last = pack(targets.codes, targets.offsets, chosen, LANES, _BITS, padding)
     distances = np.empty((len(queries), len(targets)), np.int32)
-    _walk_words(
-        (queries.codes, queries.offsets),
-        (letters, starts, last, np.argsort(last)),
-        aligned_empty((padding + 1) * LANES, np.int32),
-        aligned_empty(len(queries.codes) * LANES, np.int8),
-        aligned_empty(len(queries) * LANES, np.int32).reshape(-1, LANES),
-        distances,
-    )
+    edge = aligned_empty(2 * queries.lengths.max() * LANES, np.int32)
+    batch_of = targets.offsets[:-1:LANES] * padding // _TABLE_BITS
+    firsts = LANES * np.flatnonzero(np.diff(batch_of, prepend=-1))
+    for first, stop in pairwise([*firsts, len(targets)]):
+        chosen = np.arange(first, stop)
+        letters, starts, last = pack(targets.codes, targets.offsets, chosen, LANES, _BITS, padding)
+        starts = np.append(starts, np.ones(len(starts) % (2 * LANES), np.uint8))
+        matches = aligned_empty(len(starts) * (padding + 1), np.int32)
+        matches.fill(0)
+        words = letters, starts, last, matches.reshape(-1, padding + 1, LANES)
+        _walk_words(queries.codes, queries.offsets, *words, edge, distances, first)
     return distances
 
 
 @jit
 def _walk_words(
-    queries: tuple[np.ndarray, np.ndarray],
-    targets: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    letters: np.ndarray,
+    starts: np.ndarray,
+    last: np.ndarray,
     matches: np.ndarray,
     edge: np.ndarray,
-    totals: np.ndarray,
     distances: np.ndarray,
+    first: int,
 ) -> None:
-    (codes, offsets), (letters, starts, last, by_end) = queries, targets
-    like, ended = doubled(doubled(matches)), 0
-    for at in range(0, len(starts), LANES):
-        for place in range(0, len(matches), LANES):
-            store(matches, place, like)
-        word = letters[at * _BITS : (at + LANES) * _BITS]
-        for place in range(len(word)):
-            matches[np.uint64(word[place] * LANES + place % LANES)] |= 1 << (place // LANES)
-        ending = ended
-        while ended < len(last) and last[by_end[ended]] < at + LANES:
-            ended += 1
-        going_on = load_as(like, starts, at) == 0
-        residues = ~load_as(like, matches, len(matches) - LANES)
-        for query in range(len(distances)):
-            start, stop = offsets[query], offsets[query + 1]
-            vp, vn = _pass(codes, start, stop, matches, edge, going_on, like)
-            total = where(going_on, load_as(like, totals, query * LANES), stop - start)
-            store(totals, query * LANES, total + popcount(vp & residues) - popcount(vn & residues))
-            for k in range(np.uint64(ending), np.uint64(ended)):
-                target = np.uint64(by_end[k])
-                distances[query, target] = totals[query, np.uint64(last[target] - at)]
+    for position in range(len(letters) // LANES):
+        table, bit = matches[position // _BITS], 1 << position % _BITS
+        for lane in range(LANES):
+            table[letters[np.uint64(position * LANES + lane)], lane] |= bit
+    like, size = doubled(matches), matches.shape[1] * LANES
+    totals = np.empty(len(starts), np.int32)  # the distance after each word
+    for query in range(len(distances)):
+        start, stop, total = offsets[query], offsets[query + 1], like
+        for word in range(0, len(matches), 2):
+            going_on = (
+                load_as(like, starts, word * LANES) == 0,
+                load_as(like, starts, (word + 1) * LANES) == 0,
+            )
+            ends = _pass(codes[start:stop], matches[word], matches[word + 1], edge, going_on)
+            for k in range(2):
+                (vp, vn), at = ends[k], word + k
+                residues = ~load_as(like, matches, (at + 1) * size - LANES)
+                total = where(going_on[k], total, stop - start)
+                total += popcount(vp & residues) - popcount(vn & residues)
+                store(totals, at * LANES, total)
+        row = distances[query, first:]
+        for k in range(len(last)):
+            row[k] = totals[np.uint64(last[k])]
 
 
 @inline
 def _pass(
-    codes: np.ndarray,
-    start: int,
-    stop: int,
+    query: np.ndarray,
     matches: np.ndarray,
+    next_matches: np.ndarray,
     edge: np.ndarray,
-    going_on: Lanes,
-    like: Lanes,
-) -> tuple[Lanes, Lanes]:
-    """`edge` holds, for each query residue, the change in distance at the end of the last word."""
-    vp, vn = splat(like, -1), splat(like, 0)
-    for i in range(start, stop):
-        equal = load_as(like, matches, codes[np.uint64(i)] * LANES)
-        change = where(going_on, load_as(like, edge, i * LANES), 1)
-        vp, vn, change = advance(equal, change, vp, vn, _BITS - 1)
-        store(edge, i * LANES, change)
-    return vp, vn
+    going_on: tuple[Lanes, Lanes],
+) -> tuple[tuple[Lanes, Lanes], tuple[Lanes, Lanes]]:
+    """`edge` holds HN and not-HP of the last word, for each residue. Their signs are the carries."""
+    zero = doubled(matches)
+    limit, next_limit = where(going_on[0], zero, _NEVER), where(going_on[1], zero, _NEVER)
+    word = next_word = ~zero, zero
+    for i in range(len(query)):
+        row, at = query[i] * LANES, 2 * i * LANES
+        hn, not_hp = load_as(zero, edge, at), load_as(zero, edge, at + LANES)
+        carries = splat(zero, hn < limit), splat(zero, not_hp < limit)
+        word, (hn, not_hp) = advance(load_as(zero, matches, row), word, carries)
+        carries = splat(zero, hn < next_limit), splat(zero, not_hp < next_limit)
+        next_word, (hn, not_hp) = advance(load_as(zero, next_matches, row), next_word, carries)
+        store(edge, at, hn)
+        store(edge, at + LANES, not_hp)
+    return word, next_word
 
 
 @inline
 def advance(
-    equal: Lanes, change: Lanes, vp: Lanes, vn: Lanes, top: int
-) -> tuple[Lanes, Lanes, Lanes]:
-    """Take signed words, whose sign is bit `top`, past one residue. Also return the new change."""
-    # The carries of this sum are HN, already shifted.
-    hn_shifted = ((equal & vp) + (vp - (change >> top))) ^ (vp & ~equal)
+    equal: Lanes, word: tuple[Lanes, Lanes], carries: tuple[Lanes, Lanes]
+) -> tuple[tuple[Lanes, Lanes], tuple[Lanes, Lanes]]:
+    """Take a word's VP and VN past one residue. Also return HN and not-HP, whose top bits carry."""
+    vp, vn = word
+    hn_shifted = ((equal & vp) + (vp + carries[0])) ^ (vp & ~equal)  # the carries of this sum
     d0 = hn_shifted | equal | vn
-    hp = vn | ~(d0 | vp)
-    hp_shifted = (hp + hp) | maximum(change, 0)
-    return hn_shifted | ~(d0 | hp_shifted), hp_shifted & d0, ((d0 & vp) >> top) - (hp >> top)
+    not_hp = (d0 | vp) & ~vn
+    not_hp_shifted = not_hp + not_hp + carries[1]
+    return (hn_shifted | (not_hp_shifted & ~d0), d0 & ~not_hp_shifted), (d0 & vp, not_hp)

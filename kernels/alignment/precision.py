@@ -1,7 +1,7 @@
 """Exact alignment values at the speed of narrow lanes: what overflows is redone wider."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.recurrences import Best, Logarithm, Sum
 from seqsvm.kernels.alignment.scoring import Scoring
+from seqsvm.kernels.alignment.striped import walk_diagonal
 from seqsvm.kernels.alignment.walk import SHRINKAGE, Pairs, padded_table, walk
 from seqsvm.kernels.alphabets import Encoded
 
@@ -68,12 +69,20 @@ def best_score_attempts(scoring: Scoring, on_gpu: bool = False) -> list[Attempt]
     return [*attempts, partial(_in_logarithms, scoring, None)]
 
 
-def sum_attempts(
-    scoring: Scoring, beta: float, on_gpu: bool = False, large: bool = False
-) -> list[Attempt]:
-    """Return ways to find ln(K) / beta, the fastest first. `large` values skip float32."""
+def sum_attempts(scoring: Scoring, beta: float, on_gpu: bool = False) -> list[Attempt]:
+    """Return ways to find ln(K) / beta, the fastest first."""
+    walkers = {np.float32: gpu.walk if on_gpu else walk, np.float64: walk}
+    return _sum_attempts(scoring, beta, walkers)
+
+
+def own_sum_attempts(scoring: Scoring, beta: float) -> list[Attempt]:
+    """Return ways to find ln(K) / beta of a sequence against itself."""
+    return _sum_attempts(scoring, beta, {np.float64: walk_diagonal})
+
+
+def _sum_attempts(scoring: Scoring, beta: float, walkers: Mapping[Any, Walker]) -> list[Attempt]:
     attempts: list[Attempt] = []
-    for walker, dtype in [(gpu.walk if on_gpu else walk, np.float32), (walk, np.float64)][large:]:
+    for dtype, walker in walkers.items():
         # No product is smaller than `padding * unit`, so none is a slow denormal number.
         smallest = float(np.finfo(dtype).tiny)
         padding, unit = smallest**0.35, smallest**0.64
@@ -94,15 +103,23 @@ def _in_integers(
 
 
 def _in_floats(
-    walker: Walker, rule: Sum, table: np.ndarray, beta: float, *pairs: Any
+    walker: Walker,
+    rule: Sum,
+    table: np.ndarray,
+    beta: float,
+    queries: Encoded,
+    targets: Encoded,
+    pairs: Pairs,
 ) -> tuple[np.ndarray, np.ndarray]:
-    logarithms, shrinks = _log_sums(walker, rule, table, *pairs)
-    failed = ~np.isfinite(logarithms)
-    if shrinks.max(initial=0) > 0:
+    logarithms, shrinks = _log_sums(walker, rule, table, queries, targets, pairs)
+    failed, shrunk = ~np.isfinite(logarithms), np.flatnonzero(shrinks)
+    if len(shrunk):
         # Shrinking a lane but not its unit overweights alignments that start late. That matters
         # only if one of them overtakes a lead of some e^1000, and then one more shrinking shows it.
-        again, _ = _log_sums(walker, rule._replace(unit=rule.unit / SHRINKAGE), table, *pairs)
-        failed |= ~np.isclose(again, logarithms, rtol=0, atol=1e-6)
+        those = np.divmod(shrunk, len(targets)) if pairs is None else np.take(pairs, shrunk, axis=1)
+        larger = rule._replace(unit=rule.unit / SHRINKAGE)
+        again, _ = _log_sums(walker, larger, table, queries, targets, tuple(those))
+        failed[shrunk] |= ~np.isclose(again, logarithms[shrunk], rtol=0, atol=1e-6)
     return np.divide(logarithms, beta, out=logarithms), failed
 
 

@@ -1,7 +1,7 @@
 """Substitution scores and gap costs, over the codes of an alphabet."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +33,7 @@ class Scoring:
     def of(cls, matrix: Any, gap_open: float, gap_extend: float, *sides: Any) -> Self:
         """Return the scoring of encoded sequences, refusing letters that `matrix` cannot score."""
         alphabet = sides[0].alphabet
-        scores = _scores(load_matrix(matrix, alphabet.name), alphabet)
+        scores = (_named_scores if isinstance(matrix, str) else _scores)(matrix, alphabet)
         unscored = np.isnan(scores.diagonal())
         if unscored.any():
             used = sum(np.bincount(side.codes, minlength=len(scores)) for side in sides) > 0
@@ -100,6 +100,7 @@ def _named_matrix(name: str) -> Any:
 
 def _scores(matrix: Any, alphabet: Alphabet) -> np.ndarray:
     """Return the matrix by `alphabet`'s codes, with NaN for letters that it cannot score."""
+    matrix = load_matrix(matrix, alphabet.name)
     if matrix is None:
         return np.where(np.eye(len(alphabet.letters), dtype=bool), _TEXT_MATCH, _TEXT_MISMATCH)
     fold = str if alphabet.name == "text" else str.upper
@@ -112,3 +113,6 @@ def _scores(matrix: Any, alphabet: Alphabet) -> np.ndarray:
     values = np.full((len(row_of) + 1,) * 2, np.nan)
     values[:-1, :-1] = np.asarray(matrix)
     return values[np.ix_(rows, rows)]
+
+
+_named_scores = lru_cache(maxsize=8)(_scores)

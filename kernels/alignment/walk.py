@@ -36,6 +36,7 @@ CEILING, SHRINKAGE = 2.0**900, 2.0**-300
 
 _GROUP_ROWS, _GROUP_QUERIES = 3000, 32  # so that a group's edge fits the second-level cache
 _WIDEST_STEP = 6
+_MANY_REGISTERS = VECTOR_BYTES == 64
 
 
 class _Work(NamedTuple):
@@ -126,7 +127,7 @@ def _walk_jobs(
 @inline
 def _step(like: np.ndarray) -> int:
     """Return the target positions in a pass. Integers gain from more, given 32 registers."""
-    return _WIDEST_STEP if like.itemsize <= 2 and VECTOR_BYTES == 64 else 4
+    return _WIDEST_STEP if _MANY_REGISTERS and lanes(like) >= 32 else 4
 
 
 @inline
@@ -168,26 +169,30 @@ def _write_profile(table: np.ndarray, letters: np.ndarray, start: int, work: _Wo
 
 @inline
 def _pass(rule: Any, work: _Work, query: int, going_on: Lanes) -> Lanes:
-    """Each column is a row behind the one before it, so the cells of a turn are independent."""
+    """Take one query down a few columns.
+
+    Given 32 registers, each column is a row behind the one before it, so that the cells of a turn
+    are independent. With 16, the values that this holds back would spill.
+    """
     edge, profile = work.edge, work.profile
-    width, lag = lanes(edge), _step(edge) - 1
+    width, margin = lanes(edge), _step(edge) - 1
+    lag = margin if _MANY_REGISTERS else 0
     found = zero = splat(edge, rule.zero)
     c0 = c1 = c2 = c3 = c4 = c5 = zero, zero, zero, zero, work.rows[0]
-    for i in range(work.tops[query] + lag, work.tops[query + 1]):
+    for i in range(work.tops[query] + margin, work.tops[query + 1] - margin + lag):
         left = where(going_on, load(edge, 2 * i * width), zero)
         across = where(going_on, load(edge, (2 * i + 1) * width), zero)
-        if lag > 3:
-            c5, found5 = _advance(rule, c5, c4, profile, 5)
-            c4, found4 = _advance(rule, c4, c3, profile, 4)
-            found = rule.collect(found, found4, found5)
-        c3, found3 = _advance(rule, c3, c2, profile, 3)
-        c2, found2 = _advance(rule, c2, c1, profile, 2)
-        c1, found1 = _advance(rule, c1, c0, profile, 1)
-        c0, found0 = _advance(
-            rule, c0, (left, across, zero, zero, work.rows[np.uint64(i)]), profile, 0
-        )
+        before = left, across, zero, zero, work.rows[np.uint64(i)]
+        c0, before, found0 = _advance(rule, c0, before, profile, 0)
+        c1, before, found1 = _advance(rule, c1, before, profile, 1)
+        c2, before, found2 = _advance(rule, c2, before, profile, 2)
+        c3, before, found3 = _advance(rule, c3, before, profile, 3)
         found = rule.collect(rule.collect(found, found0, found1), found2, found3)
-        last = c5 if lag > 3 else c3
+        if margin > 3:
+            c4, before, found4 = _advance(rule, c4, before, profile, 4)
+            c5, before, found5 = _advance(rule, c5, before, profile, 5)
+            found = rule.collect(found, found4, found5)
+        last = c5 if margin > 3 else c3
         store(edge, 2 * (i - lag) * width, last[0])
         store(edge, (2 * (i - lag) + 1) * width, last[1])
     return found
@@ -196,12 +201,13 @@ def _pass(rule: Any, work: _Work, query: int, going_on: Lanes) -> Lanes:
 @inline
 def _advance(
     rule: Any, column: Column, before: Column, profile: np.ndarray, position: int
-) -> tuple[Column, Lanes]:
-    """Move `column` down to the row that the column `before` it has just done."""
+) -> tuple[Column, Column, Lanes]:
+    """Move `column` to the row of the one `before` it. Also return what the next column sees."""
     (_, _, down, diagonal, _), (left, across, _, _, row) = column, before
     score = load(profile, row + position * lanes(profile))
     here, across, down, found = rule.cell(diagonal, score, across, down)
-    return (here, across, down, left, row), found
+    moved = here, across, down, left, row
+    return moved, column if _MANY_REGISTERS else moved, found
 
 
 @inline
@@ -212,7 +218,7 @@ def _record(
     width, zero = lanes(history), splat(history, rule.zero)
     slot, back = query * history.shape[2] + at, width if at else 0
     total = rule.collect(where(going_on, load(history, slot - back), zero), zero, found)
-    if history.itemsize == 8:
+    if 8 * width == VECTOR_BYTES:  # float64, in a form that is known when compiling
         counter = slot + history.size // 2
         shrinks, high = where(going_on, load(history, counter - back), 0), total > CEILING
         if any_lane(high):

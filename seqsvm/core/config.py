@@ -46,7 +46,7 @@ def config(
         `get_executor()`. Its workers need the same version of seqsvm.
     memory : int or str
         The budget for Gram matrices, in bytes or as in `"500MB"`. By default, half of what the
-        machine or its container has.
+        machine, its container or `ulimit -v` allows.
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise SeqsvmError(f"n_jobs cannot be {n_jobs!r}. Give a number of threads, or -1 for all.")
@@ -131,10 +131,14 @@ def _machine_memory() -> int:
     limits = []
     with suppress(AttributeError):  # Windows has no sysconf
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(ImportError):
+        import resource
+
+        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])  # -1 if there is no `ulimit -v`
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text()))
-    return min(limits, default=8 * 10**9)
+    return min((limit for limit in limits if limit > 0), default=8 * 10**9)
 
 
 def _parse_size(size: int | str) -> int:

@@ -22,10 +22,10 @@ def showing_progress(display: Display | None) -> Iterator[None]:
 
 @contextmanager
 def track(label: str | None, total: float | None) -> Iterator[Advance]:
-    """Yield a function to call with each amount of work done. Only the outermost job shows."""
+    """Yield a function to call with each amount of work done. Jobs may nest."""
     display = _display.get()
     if display is None or label is None:
         yield lambda amount: None
     else:
-        with display(label, total) as advance, showing_progress(None):
+        with display(label, total) as advance:
             yield advance

@@ -1,4 +1,4 @@
-"""The CUDA kernels against the CPU's oracles, on a GPU if there is one and else on the simulator."""
+"""The CUDA kernels against the CPU's, on a GPU if there is one and else on the simulator."""
 
 import os
 import re

@@ -151,6 +151,16 @@ def test_local_alignment_beyond_the_range_of_floats(beta):
     assert_allclose(LocalAlignment(beta, normalize=False)(X[1:], X), expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("beta", "gap_open", "gap_extend"), [(0.05, 11, 1), (0.5, 1, 0), (9, 11, 1)]
+)
+def test_local_alignment_of_a_sequence_with_itself(beta, gap_open, gap_extend):
+    [a, b, *X] = random_sequences(15, [60, 120, *range(1, 20), 600])
+    X += ["A" * 99, a * 4, a + "X" * 300 + b]
+    found = LocalAlignment(beta, "auto", gap_open, gap_extend, normalize=False)(X).diagonal()
+    assert_allclose(found, [kernel_by_rows(x, x, beta, gap_open, gap_extend) for x in X], rtol=1e-9)
+
+
 def test_an_alignment_that_starts_late_can_overtake_a_huge_one():
     short, long = random_sequences(10, [700, 1000])
     X = [short + long, long + short]

@@ -12,7 +12,7 @@ from seqsvm.kernels.alphabets import Encoded
 
 _BITS = 64
 
-_advance = on_device(advance, maximum=max)
+_advance = on_device(advance)
 
 
 def levenshtein(queries: Encoded, targets: Encoded) -> np.ndarray:
@@ -51,8 +51,11 @@ def distance_kernel(
             cuda.syncthreads()
             vp, vn, at = np.int64(-1), np.int64(0), cuda.blockIdx.x * block_size + thread
             for j in range(start, stop):
-                change = np.int64(edge[at] if top else 1)
-                vp, vn, edge[at] = _advance(matches[codes[j]], change, vp, vn, _BITS - 1)
+                carries = np.int64(edge[at] if top else 0)
+                (vp, vn), (hn, not_hp) = _advance(
+                    matches[codes[j]], (vp, vn), (carries & 1, carries >> 1)
+                )
+                edge[at] = (hn < 0) + 2 * (not_hp < 0)
                 at += threads
             residues = ~matches[padding]
             total += np.int64(cuda.popc(np.uint64(vp & residues)))
