@@ -88,12 +88,32 @@ def _link_all(aligner: Aligner, X: Sequences, homology: Homology) -> np.ndarray:
 
 
 def _link_seeded(aligner: Aligner, X: Sequences, homology: Homology) -> np.ndarray:
-    """Align each sequence with its best seeded hits, where that could join two groups."""
-    encoded, groups = residues_of(X, aligner.alphabet), np.arange(len(X))
+    """Link each sequence to its best seeded hits outside its group.
+
+    Near copies can fill a shortlist and hide other homologues, so such a sequence looks again.
+    """
+    encoded = residues_of(X, aligner.alphabet)
     index = SeedIndex(encoded, _EFFORT, _CAPACITY)
-    targets, gapless = index.search(encoded, _SHORTLIST, ignored=groups)
-    found = (targets >= 0).nonzero()
-    pairs, gapless = np.array([found[0], targets[found]]), gapless[found]
+    groups = rows = np.arange(len(X))
+    while len(rows) and groups.any():
+        targets, gapless = index.search(encoded.take(rows), _SHORTLIST, None, groups[rows], groups)
+        found = (targets >= 0).nonzero()
+        pairs = np.array([rows[found[0]], targets[found]])
+        groups = _link_pairs(aligner, X, homology, groups, pairs, gapless[found])
+        taken = (targets >= 0) & (groups[targets] == groups[rows, None])
+        rows = rows[2 * taken.sum(axis=1) > _SHORTLIST]
+    return groups
+
+
+def _link_pairs(
+    aligner: Aligner,
+    X: Sequences,
+    homology: Homology,
+    groups: np.ndarray,
+    pairs: np.ndarray,
+    gapless: np.ndarray,
+) -> np.ndarray:
+    """Join the `groups` of those `pairs` that are homologues, aligning only the ones in doubt."""
     needed = homology.least_scores(*pairs)
     if aligner.alphabet != "text":  # the best alignment scores no less than one without gaps
         groups = _joined(groups, *pairs[:, gapless >= needed])

@@ -48,6 +48,13 @@ def test_copies_fragments_and_chains_of_homologues_are_grouped(rng, either_way):
     assert_array_equal(homology_groups(X), [0, 0, 0, 0, 0, 0, 1, 2, 2, 3, 3])
 
 
+def test_near_copies_do_not_hide_other_homologues(rng, either_way):
+    ancestor, other = random_sequences(rng, 2, 120)
+    founders = [mutated(rng, ancestor, 0.2) for _ in range(3)] + [other]
+    X = [mutated(rng, founder, 0.03) for founder in founders for _ in range(40)]
+    assert_array_equal(homology_groups(X), np.repeat([0, 1], [120, 40]))
+
+
 def test_dna_is_grouped_on_either_strand_and_not_by_chance(rng, either_way):
     X = random_sequences(rng, 40, 400, "ACGT")
     X += [reverse_complement(mutated(rng, X[0], 0.1, "ACGT")), X[1].replace("T", "U")]
