@@ -13,7 +13,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
-from seqsvm import SeqsvmError, SequenceClassifier, evaluate, plots
+from seqsvm import RFE, SVC, SeqsvmError, SequenceClassifier, evaluate, plots
 from seqsvm.pipelines.report.plots import style
 
 FIXTURES = {
@@ -97,6 +97,13 @@ def test_mistakes_lead_with_the_commonest(many, ax):
     plots.mistakes(many, ax)
     names = [tuple(text.get_text().split(" → ")) for text in ax.texts if "→" in text.get_text()]
     assert [bar.get_width() for bar in ax.patches] == wrong[names].tolist() == wrong[:10].tolist()
+
+
+def test_an_elimination_by_itself_has_an_error_curve(blobs, ax):
+    result = evaluate(RFE(SVC("linear"), 2), *blobs(["a", "b"], spread=0.5))
+    counts, errors = plots.error_curve(result, ax).lines[0].get_data()
+    assert sorted(counts) == [2, 3, 4, 5, 6]
+    assert errors[np.argmin(counts)] == pytest.approx(result.error)
 
 
 def test_heat_map_rows_hold_the_probes_that_they_name(microarray, ax):

@@ -18,7 +18,7 @@ _COLOUR_LIMIT = 2.5  # standard deviations
 
 def error_curve(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Plot the held-out error against the number of features left, for each way to select them."""
-    curves = table_of(result, "curve", _MODEL)
+    curves = table_of(result, "curve", f"{_MODEL} or an RFE")
     ax = style.prepare(ax, height=4)
     entries: list[tuple[Artist, str]] = []
     looks = zip(style.PALETTE, "os^v", strict=False)
