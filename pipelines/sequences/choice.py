@@ -26,6 +26,8 @@ class Trial(NamedTuple):
         regression, the mean squared error. NaN if no sample could be held out.
     errors
         1 for each wrong label, or each squared error.
+    offset
+        What was added to the scores, and so belongs in the machine's intercept.
     """
 
     candidate: Candidate
@@ -33,6 +35,7 @@ class Trial(NamedTuple):
     loss: float
     errors: np.ndarray
     calibration: Calibration | None
+    offset: float = 0.0
 
 
 def c_values(variance: float) -> list[float]:
@@ -60,6 +63,20 @@ def judge(candidate: Candidate, C: float, scores: np.ndarray, y: np.ndarray) -> 
     return Trial(candidate, C, float(losses.mean()) if len(y) else np.nan, errors, calibration)
 
 
+def recentred(trial: Trial, scores: np.ndarray, y: np.ndarray) -> Trial:
+    """Move the boundary of two classes to even odds, if that makes clearly fewer errors.
+
+    New members of a rare and diverse class can outrank all others and still score below zero.
+    """
+    assert trial.calibration is not None
+    slope, log_odds = trial.calibration.weights_
+    offset = float(log_odds / slope * trial.calibration.spread_)
+    if not 0 < abs(offset) < 1:  # beyond the margin, a training sample would change sides
+        return trial
+    moved = judge(trial.candidate, trial.C, scores + offset, y)._replace(offset=offset)
+    return moved if _is_clearly_better(moved, trial) else trial
+
+
 def best_of(trials: Sequence[Trial]) -> Trial:
     """Return the first trial whose loss is near the lowest."""
     lowest = min(trial.loss for trial in trials)
@@ -81,8 +98,12 @@ def choose(trials: Sequence[Trial]) -> Trial:
     if best.candidate.name != POSITIONAL or len(trials) == 1:
         return best
     general = best_of([trial for trial in trials if trial is not best])
-    gains = general.errors - best.errors
-    return best if gains.sum() > _CLEAR * np.sqrt(len(gains)) * gains.std() else general
+    return best if _is_clearly_better(best, general) else general
+
+
+def _is_clearly_better(trial: Trial, other: Trial) -> bool:
+    gains = other.errors - trial.errors
+    return bool(gains.sum() > _CLEAR * np.sqrt(len(gains)) * gains.std())
 
 
 def comparison(

@@ -26,7 +26,8 @@ class SequenceClassifier(ClassifierMixin, SequenceModel):
     Parameters
     ----------
     class_weight : dict or "balanced", default=None
-        As in `SVC`.
+        As in `SVC`. Without it, the boundary between two classes moves to where the inner folds
+        give even odds, if that makes clearly fewer errors there.
 
     Attributes
     ----------

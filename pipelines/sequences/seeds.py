@@ -13,6 +13,7 @@ from seqsvm.core.parallel import run
 from seqsvm.kernels.alignment.scoring import Scoring
 from seqsvm.kernels.alphabets import Alphabet, Encoded
 from seqsvm.kernels.kmers.windows import batches
+from seqsvm.pipelines.sequences.residues import letter_counts
 from seqsvm.pipelines.sequences.seed_loops import (
     DROP,
     Seeding,
@@ -48,11 +49,11 @@ class SeedIndex:
         self.own_scores = np.maximum(scores.diagonal(), 0)
         codes, offsets = _with_walls(targets)
         classes = _classes_of(targets.alphabet)
-        chance = _chance_of_match(classes[codes[:: 1 + len(codes) // 2**16]])
+        chance = _chance_of_match(classes, letter_counts(targets).sum(axis=0))
         length = math.ceil(math.log(max(len(codes) / effort, 1), 1 / chance))
         places = _SEED_PLACES[: max(length, _SHORTEST_SEED)]
         mask = sum(15 << 4 * place for place in places)
-        bits = min(len(codes), capacity).bit_length()
+        bits = min(len(codes), capacity - 1).bit_length()
         sampled = np.zeros(1 << bits, np.uint8)
         sampled[:: math.ceil(len(codes) / capacity)] = 255
         seeding = Seeding(classes, max(places) + 1, np.uint64(mask), np.uint64(63 - bits), sampled)
@@ -118,8 +119,8 @@ def _with_walls(X: Encoded) -> tuple[np.ndarray, np.ndarray]:
     return np.append(codes, other), np.append(offsets, 2 * len(codes) + 1 - offsets[-2::-1])
 
 
-def _chance_of_match(classes: np.ndarray) -> float:
-    shares = np.bincount(classes) / len(classes)
+def _chance_of_match(classes: np.ndarray, counts: np.ndarray) -> float:
+    shares = np.bincount(classes[: len(counts)], counts / max(counts.sum(), 1))
     return float(np.clip(shares @ shares, 1 / 15, 1 / 2))
 
 

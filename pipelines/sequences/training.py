@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -25,11 +24,10 @@ from seqsvm.pipelines.sequences.candidates import (
 )
 from seqsvm.pipelines.sequences.grams import Grams, Matrix, check_memory
 from seqsvm.pipelines.sequences.grouping import find_groups, inner_groups
+from seqsvm.pipelines.sequences.inner_folds import InnerFolds
 from seqsvm.pipelines.sequences.residues import find_stranger, letter_counts, residues_of
-from seqsvm.selection.path import out_of_fold_scores
 from seqsvm.validation.calibration import Calibration
-from seqsvm.validation.runner import Fold
-from seqsvm.validation.splitters import codes_of, make_folds
+from seqsvm.validation.splitters import codes_of
 
 if TYPE_CHECKING:
     from seqsvm.pipelines.sequences.model import SequenceModel
@@ -71,8 +69,8 @@ class Trainer:
     ) -> None:
         self.model, self.X, self.classifies = model, X, is_classifier(model)
         self._machine = model.make_machine()
-        self._tunes_C = isinstance(model.C, str) and model.C == "auto"
-        if not self._tunes_C:
+        self._C: Any = None if isinstance(model.C, str) and model.C == "auto" else model.C
+        if self._C is not None or model.C is None:
             check_number("C, unless it is 'auto',", model.C, "(0, inf]")
             self._machine.set_params(C=model.C)
         if model.random_state is not None:
@@ -94,31 +92,27 @@ class Trainer:
         centre, unit = (0.0, None) if self.classifies else (y.mean(), float(y.std()) or 1.0)
         targets = y if unit is None else (y - centre) / unit
         groups = inner_groups(self.X[rows], self.alphabet, codes_of(self.groups[rows]), labels)
-        listed = candidates(
-            self._kernel,
-            self.alphabet,
-            self._lengths[rows],
-            self.model.max_seconds,
-            self.one_length,
-        )
-        sample = self._sample(len(rows), labels, listed)
-        trials, matrix = self._compare(listed, rows, sample, targets[sample], groups[sample])
+        limits = self._lengths[rows], self.model.max_seconds, self.one_length
+        listed = candidates(self._kernel, self.alphabet, *limits)
+        sample, seed = self._sample(len(rows), labels, listed), self.model.random_state
+        whole = len(sample) == len(rows)
+        inner = InnerFolds(self._machine, targets[sample], groups[sample], seed)
+        trials, matrix = self._compare(listed, rows[sample], inner, whole=whole)
         chosen = choice.choose(trials)
         matrix = matrix or self.grams.matrix(chosen.candidate.kernel, rows)
-        calibration = chosen.calibration
-        if len(sample) < len(rows) and self.classifies:  # a sample's scores are on another scale
-            fold = self._folds(targets, groups)[:1]
-            calibration = self._try(chosen.candidate, matrix, targets, fold, [chosen.C])[
-                0
-            ].calibration
+        final = chosen
+        if self.classifies and not whole:  # a sample's scores are on another scale
+            first = InnerFolds(self._machine, targets, groups, seed, count=1)
+            final = first.tune(chosen.candidate, matrix, chosen.C)
         machine = clone(self._machine).set_params(kernel=chosen.candidate.kernel, C=chosen.C)
         machine.fit_rows(matrix.gram, matrix.by_row(targets), matrix.places)
+        machine.intercept_ += final.offset
         if unit is not None:
             machine.dual_coef_ *= unit
             machine.intercept_ = machine.intercept_ * unit + centre
         table = choice.comparison(listed, trials, chosen, unit)
         reason = wording.reason(table, len(sample), regression=not self.classifies)
-        return Trained(machine, matrix, calibration, table, reason)
+        return Trained(machine, matrix, final.calibration, table, reason)
 
     def _check_data(self, y: np.ndarray, *, guessed: bool) -> bool:
         """Refuse what cannot be learned, and return whether no sequence seems of another kind."""
@@ -150,71 +144,20 @@ class Trainer:
         return np.sort(order[turns.argsort(kind="stable")[: min(_COMPARED_SAMPLE, held)]])
 
     def _compare(
-        self,
-        listed: Sequence[Candidate],
-        rows: np.ndarray,
-        sample: np.ndarray,
-        targets: np.ndarray,
-        groups: np.ndarray,
+        self, listed: Sequence[Candidate], rows: np.ndarray, inner: InnerFolds, *, whole: bool
     ) -> tuple[list[choice.Trial], Matrix | None]:
-        """Return each kernel's best trial, and the matrix of a lone kernel on all the `rows`."""
-        whole = len(sample) == len(rows)
-        grams = self.grams if whole else Grams(self.X[rows[sample]], self.grams.dtype)
+        """Return each kernel's best trial on the `rows`, and a lone kernel's `whole` matrix."""
+        grams = self.grams if whole else Grams(self.X[rows], self.grams.dtype)
+        places = rows if whole else np.arange(len(rows))
         affordable = [candidate for candidate in listed if candidate.affordable]
-        folds, trials, lone = (
-            self._folds(targets, groups),
-            list[choice.Trial](),
-            len(affordable) == 1,
-        )
-        with track(None if lone else "Comparing kernels", len(affordable)) as advance:
+        trials: list[choice.Trial] = []
+        with track("Comparing kernels" if affordable[1:] else None, len(affordable)) as advance:
             for candidate in affordable:
-                with self.grams.spare_memory() if grams is not self.grams else nullcontext():
-                    matrix = grams.matrix(
-                        candidate.kernel, rows if whole else np.arange(len(sample))
-                    )
-                trials.append(self._tune(candidate, matrix, targets, folds, rivals=trials))
-                if lone and whole:
+                with nullcontext() if whole else self.grams.spare_memory():
+                    matrix = grams.matrix(candidate.kernel, places)
+                trials.append(inner.tune(candidate, matrix, self._C, rivals=trials))
+                if whole and len(affordable) == 1:
                     return trials, matrix
                 del matrix
                 advance(1)
         return trials, None
-
-    def _tune(
-        self,
-        candidate: Candidate,
-        matrix: Matrix,
-        targets: np.ndarray,
-        folds: Sequence[Fold],
-        rivals: Sequence[choice.Trial],
-    ) -> choice.Trial:
-        """Return a kernel's best trial. One that starts far behind its `rivals` gets only one C."""
-        Cs = choice.c_values(matrix.variance()) if self._tunes_C else [self.model.C]
-        attempt = partial(self._try, candidate, matrix, targets, folds)
-        if not rivals or len(Cs) == 1:
-            return choice.best_of(attempt(Cs))
-        first = attempt(Cs[:1])
-        return (
-            first[0]
-            if choice.is_hopeless(first[0], rivals)
-            else choice.best_of(first + attempt(Cs[1:]))
-        )
-
-    def _folds(self, targets: np.ndarray, groups: np.ndarray) -> list[Fold]:
-        if groups.min() == groups.max():
-            return []
-        splitting = targets, groups, self.model.random_state
-        return make_folds(choice.INNER_FOLDS, *splitting, regression=not self.classifies)
-
-    def _try(
-        self,
-        candidate: Candidate,
-        matrix: Matrix,
-        targets: np.ndarray,
-        folds: Sequence[Fold],
-        Cs: Sequence[Any],
-    ) -> list[choice.Trial]:
-        placed = [(matrix.places[train], matrix.places[test]) for train, test in folds]
-        scores = out_of_fold_scores(self._machine, matrix.gram, matrix.by_row(targets), placed, Cs)
-        truth = codes_of(targets) if self.classifies else targets
-        pairs = zip(Cs, scores[:, matrix.places], strict=True)
-        return [choice.judge(candidate, C, values, truth) for C, values in pairs]

@@ -69,6 +69,16 @@ def test_fixed_settings_give_scikit_learns_machines(rng):
     assert list(ours.predict_table(new).columns) == ["id", "prediction", "novel"]
 
 
+def test_a_rare_diverse_class_is_still_predicted(pfam):
+    X, y = pfam[0], pfam[1] == "fn3"
+    known = np.flatnonzero(np.arange(len(y)) % np.where(y, 6, 2) == 0)
+    training_set, new = ([X[i] for i in known], y[known]), X[1::2]
+    plain = seqsvm.SVC(Spectrum(), C=3).fit(*training_set)
+    model = SequenceClassifier("spectrum", C=3).fit(*training_set)
+    assert plain.score(new, y[1::2]) < 0.8 < 0.85 < model.score(new, y[1::2])
+    assert_array_equal(model.predict(new), model.decision_function(new) > 0)
+
+
 def test_c_follows_the_scale_of_the_kernel(rng):
     X, y = motif_task(rng)
     plain, scaled = (SequenceClassifier(f"{w}*spectrum").fit(X, y) for w in (1, 1000))
