@@ -75,8 +75,8 @@ class Composition(FeatureKernel):
             return super().fitted_between(X, Y)
         return clone(self)._fit_features(Sequences([*X, *Y]))._fit_gamma(Y)
 
-    def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
-        shared = super().share(X, dtype)
+    def _share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
+        shared = super()._share(X, dtype)
         return TextGram(shared, self, X, dtype) if self.alphabet == "text" else shared
 
     def _check_parameters(self) -> None:

@@ -58,7 +58,7 @@ class FeatureKernel(SequenceKernel):
     def diagonal(self, X: Sequences) -> np.ndarray:
         return np.ones(len(X))
 
-    def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
+    def _share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
         kernel = clone(self)._fit_features(X)
         return _FeatureGram(kernel, RBF(gamma=self.gamma).share(kernel.features(X), dtype))
 

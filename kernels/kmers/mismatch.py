@@ -73,8 +73,8 @@ class Mismatch(KmerKernel):
         fitted = super().fitted_between(X, Y)
         return fitted.fit([*X, *Y]) if self.alphabet == "text" else fitted
 
-    def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
-        shared = super().share(X, dtype)
+    def _share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
+        shared = super()._share(X, dtype)
         return TextGram(shared, self, X, dtype) if self.alphabet == "text" else shared
 
     def _check_parameters(self) -> None:

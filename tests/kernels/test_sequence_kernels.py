@@ -64,9 +64,10 @@ def test_a_saved_model_scores_by_the_kernel_alone_or_in_a_batch(kernel, alphabet
 
 
 @every_kernel
-def test_a_fold_learns_no_letter_from_held_out_text(kernel):
-    kernel = clone(kernel).set_params(alphabet="text")
-    X = kernel.prepare([*draw("abc", 5), *draw("abcxyz", 2)])
+@pytest.mark.parametrize("alphabet", ["text", "auto"])
+def test_a_fold_learns_no_letters_or_alphabet_from_held_out_samples(kernel, alphabet):
+    kernel = clone(kernel).set_params(alphabet=alphabet)
+    X = kernel.prepare([*draw("ACGT", 5), *draw("ACGTKLMW", 2)])
     shared = kernel.share(X)
     for train in np.arange(5), np.arange(2, 7):
         fitted, matrix = shared.fold(train)
