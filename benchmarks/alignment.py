@@ -45,6 +45,10 @@ def cases(data: Path) -> Iterator[tuple[str, list[str], list[str]]]:
     for name, n_rows, n_columns in sizes:
         X = sample(data, name, n_rows + n_columns)
         yield f"{name}, {n_rows:,} x {n_columns:,}", X[:n_rows], X[n_rows:]
+    X = sample(data, "SCOPe domains", 1000)
+    long = ["".join(X[start : start + 100]) for start in range(400, 1000, 100)]
+    yield "200 domains against 200 and one long sequence", X[:200], [*X[200:400], long[0]]
+    yield "3 x 3 sequences of 100 domains", long[:3], long[3:]
 
 
 def with_pyopal(X: list[str], Y: list[str]) -> np.ndarray:
@@ -96,12 +100,12 @@ def edit_distance(data: Path) -> Iterator[Row]:
 def with_lalign(X: list[str], Y: list[str]) -> np.ndarray:
     sums = np.zeros((len(X), len(Y)))
     with tempfile.TemporaryDirectory() as folder:
-        for side, sequences in (("x", X), ("y", Y)):
+        for side, sequences in (("x.fa", X), ("y.fa", Y)):
             Path(folder, side).write_text("".join(f">{i}\n{s}\n" for i, s in enumerate(sequences)))
-        options = "-q -p -T 1 -z -1 -s BP62 -f -10 -g -1 -K 3 -E 1e9 -d 100000 -b 100000"
-        command = ["lalign36", *options.split(), "x", "y"]
+        options = "-q -p -T 1 -z 3 -s BP62 -f -10 -g -1 -K 3 -E 1e9"
+        command = ["lalign36", *options.split(), "x.fa", "y.fa"]
         output = subprocess.check_output(command, cwd=folder, text=True)
-    for i, query in enumerate(output.split("\nQuery: ")[-1].split(">>>")[1 : len(X) + 1]):
+    for i, query in enumerate(output.split(">>>")[1:]):
         for hit in query.split("\n>>")[1:]:
             scores = re.findall(r"Waterman-Eggert score: (\d+)", hit)
             sums[i, int(hit.split()[0])] = sum(map(int, scores[:3]))

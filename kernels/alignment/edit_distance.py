@@ -112,7 +112,7 @@ class EditDistance(SequenceKernel):
         on_gpu = gpu.takes(encoded[0])
         distances = gpu.levenshtein if on_gpu else levenshtein
         speed, lanes = (gpu.SPEED, gpu.THREADS) if on_gpu else (4e11, LANES)
-        return tiling_by_length(*encoded, lambda x, y, _: distances(x, y), speed, lanes)
+        return tiling_by_length(*encoded, lambda x, y, _: distances(x, y), speed, lanes, exact=True)
 
     def _value_of_distance(self, largest: float) -> np.ndarray:
         return np.exp(-self.gamma_ * np.arange(int(largest) + 1))

@@ -94,7 +94,7 @@ def _pass(
     edge: np.ndarray,
     going_on: tuple[Lanes, Lanes],
 ) -> tuple[tuple[Lanes, Lanes], tuple[Lanes, Lanes]]:
-    """`edge` holds HN and not-HP of the last word, for each residue. Their signs are the carries."""
+    """`edge` holds HN and not-HP of the last word, for each residue. Their signs carry."""
     zero = doubled(matches)
     limit, next_limit = where(going_on[0], zero, _NEVER), where(going_on[1], zero, _NEVER)
     word = next_word = ~zero, zero

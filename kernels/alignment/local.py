@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqsvm.core.checks import check_number
+from seqsvm.core.simd import lane_count
 from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.base import AlignmentKernel
 from seqsvm.kernels.alignment.lanes import tiling_by_length
@@ -59,8 +60,8 @@ class SmithWaterman(AlignmentKernel):
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
         attempts = best_score_attempts(self._scoring(X, Y), gpu.takes(X))
-        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (8e10, 64)
-        return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes)
+        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (8e10, lane_count(np.int8))
+        return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes, exact=True)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
         scores = X.sum_over_residues(scoring.scores.diagonal())
@@ -107,7 +108,7 @@ class LocalAlignment(AlignmentKernel):
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
         attempts = sum_attempts(self._scoring(X, Y), self.beta, gpu.takes(X))
-        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (2e10, 16)
+        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (2e10, lane_count(np.float32))
         return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:

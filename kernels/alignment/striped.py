@@ -67,7 +67,7 @@ def _write_stripes(scores: np.ndarray, x: np.ndarray, padding: int, out: np.ndar
 
 @inline
 def _fill_row(rule: Sum, scores: np.ndarray, row: np.ndarray, half_fade: float) -> float:
-    """`row` holds `any` and `down` of each step, then each lane's `across` and diagonal on entry."""
+    """`row` holds `any` and `down` of each step, then the lanes' first `across` and diagonal."""
     width, entry = lanes(row), 2 * len(scores)
     crossing, diagonal = load(row, entry), load(row, entry + width)
     across = found = splat(row, 0)

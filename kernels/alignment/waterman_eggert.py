@@ -61,7 +61,7 @@ class WatermanEggert(AlignmentKernel):
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
         values = partial(matrix_values, self._attempts(self._scoring(X, Y)))
-        return tiling_by_length(X, Y, values, speed=1e10 / self.n_alignments)
+        return tiling_by_length(X, Y, values, speed=1e10 / self.n_alignments, exact=True)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
         return own_values(self._attempts(scoring), X)

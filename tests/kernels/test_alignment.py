@@ -93,6 +93,13 @@ def test_many_queries_against_one_target_and_the_reverse():
     assert_array_equal(SmithWaterman(normalize=False)(X[39:40], X), expected.T)
 
 
+def test_a_few_long_sequences_among_short_ones():
+    X = random_sequences(16, [20, 2000, *range(60), 1500])
+    expected = biopython_scores(X, X)
+    assert_array_equal(SmithWaterman(normalize=False)(X), expected)
+    assert_array_equal(SmithWaterman(normalize=False)(X[2:-1], X), expected[2:-1])
+
+
 def test_nucleotides_use_their_own_matrix_and_u_is_t():
     X = relatives(3, 90, 8, "ACGT" * 8 + "NRY")
     expected = biopython_scores(X, X, substitution_matrices.load("NUC.4.4"))
@@ -187,6 +194,7 @@ def test_a_value_depends_on_its_pair_alone(kernel):
     whole = kernel(X, X)
     with seqsvm.config(n_jobs=1):
         assert_array_equal(kernel(X[5::7], X[::-2]), whole[5::7, ::-2])
+        assert_array_equal(kernel(X[50:51], X[60:62]), kernel(X * 3, X[60:62])[50:51])
     assert_allclose(whole.diagonal()[1:], 1, rtol=1e-6)
     assert not whole[0].any()
 
