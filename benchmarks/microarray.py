@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,13 +15,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import feature_selection, svm
 from sklearn.impute import KNNImputer
+from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import scale
 
 from benchmarks.harness import Row, cores, duration, main, race, timed
 from benchmarks.microarray_studies import noise_cohort, read_study
-from seqsvm import RFE, SVC, ProbeImputer, SelectByScore, evaluate
+from seqsvm import RFE, SVC, ExpressionClassifier, ProbeImputer, SelectByScore, evaluate
 
-_PEER_FOLDS = 6  # scikit-learn's loop takes minutes, so its time is scaled up from these
+_PEER_FOLDS = 6  # scikit-learn's loop is slow, so its time is scaled up from these
 
 
 def _scaled_vantveer(data: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -114,6 +116,44 @@ def imputation(data: Path) -> Iterator[Row]:
     yield "its root mean square error", f"{errors[0]:.4f}", f"KNNImputer {errors[1]:.4f}"
 
 
+def _scikit_learn_signature(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the default model's weights."""
+    Z, kept, total = scale(X), np.arange(X.shape[1]), np.zeros(X.shape[1])
+    for count in 2 ** np.arange(X.shape[1].bit_length())[:1:-1]:
+        machine = svm.SVC(kernel="linear", C=1 / len(kept), class_weight="balanced", tol=1e-8)
+        weights = machine.fit(Z, y).coef_[0]
+        total[kept] += weights / 7 * (len(kept) <= 512)
+        best = np.sort(np.argsort(-np.abs(weights))[:count])
+        Z, kept = Z.take(best, axis=1), kept[best]
+    return total
+
+
+def _scikit_learn_fit(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Also select in the five inner folds that calibration needs, though not calibrate."""
+    for train, _ in StratifiedKFold(5).split(X, y):
+        _scikit_learn_signature(X[train], y[train])
+    return _scikit_learn_signature(X, y)
+
+
+def classifier(data: Path) -> Iterator[Row]:
+    def check(ours: ExpressionClassifier, theirs: np.ndarray) -> None:
+        assert_allclose(ours.coef_[0], theirs[theirs != 0], atol=1e-4)
+
+    for shape in [(29, 1000), (29, 17_836), (290, 17_836)]:
+        X, y = (part.to_numpy() for part in noise_cohort(*shape))
+        size = "{:,} x {:,}".format(*shape)
+        with cores(1):
+            model = ExpressionClassifier()
+            yield race(
+                f"`ExpressionClassifier.fit`, {size}",
+                partial(model.fit, X, y),
+                {"scikit-learn": partial(_scikit_learn_fit, X, y)},
+                check,
+            )
+            batch, one = (timed(partial(model.predict_proba, part))[0] for part in (X, X[:1]))
+        yield "its `predict_proba` on them all; on one", f"{duration(batch)}; {duration(one)}"
+
+
 def command(data: Path) -> Iterator[Row]:
     cohorts = [noise_cohort(29, 17_836), read_study(data, "vantveer"), noise_cohort(400, 22_000)]
     with TemporaryDirectory() as folder, cores(2):
@@ -141,4 +181,4 @@ def _evaluate_files(folder: Path, X: pd.DataFrame, y: pd.Series) -> tuple[float,
 
 
 if __name__ == "__main__":
-    main(elimination, scores, imputation, command)
+    main(elimination, scores, imputation, classifier, command)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.pipelines.microarray import guards
-from seqsvm.pipelines.microarray.cohort import as_table, read_cohort, read_training_set
+from seqsvm.pipelines.microarray.cohort import as_frame, as_table, read_cohort, read_training_set
 from seqsvm.pipelines.microarray.covariates import encode, new_categories, term_names
 from seqsvm.pipelines.microarray.linear import LinearModel, flattened, winners
 from seqsvm.pipelines.microarray.steps import Steps
@@ -169,15 +169,8 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         """
         standardized = self._standardized(X)
         scores = flattened(self._scores(standardized.to_numpy()))
-        probabilities = self.calibration_.probabilities(scores)
-        columns = {
-            "id": standardized.index.to_flat_index(),
-            "prediction": self.classes_[probabilities.argmax(axis=1)],
-            "probability": probabilities.max(axis=1),
-            "score": scores if scores.ndim == 1 else scores.max(axis=1),
-        }
-        names = [f"probability_{label}" for label in self.classes_] if all_classes else []
-        return pd.DataFrame(columns | dict(zip(names, probabilities.T, strict=False)))
+        columns = self.calibration_.columns(scores, self.classes_, all_classes)
+        return pd.DataFrame({"id": standardized.index.to_flat_index(), **columns})
 
     def describe(self) -> dict[str, Any]:
         """Return the main facts of a fitted model."""
@@ -253,7 +246,7 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         """Return `X` as a table. Without names on both sides, columns match by position."""
         if self.by_name_ and isinstance(X, pd.DataFrame | pd.Series):
             return as_table(X)
-        table = as_table(X)
+        table = as_frame(X)
         if table.shape[1] != self.n_features_in_:
             raise SeqsvmError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "

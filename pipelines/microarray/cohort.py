@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from seqsvm.core.errors import SeqsvmError, preview, unknown_name
-from seqsvm.pipelines.microarray.covariates import typed
+from seqsvm.pipelines.microarray.covariates import covariate_names, typed
 
 _FEWEST_FOR_COPIES = 100  # probes; on fewer, two samples may agree by chance
 
@@ -52,14 +52,20 @@ class Cohort:
         return None if keys.is_unique else keys.factorize()[0]
 
 
-def as_table(X: Any) -> pd.DataFrame:
-    """Return `X` as a DataFrame with distinct text for column names. A Series is one sample."""
+def as_frame(X: Any) -> pd.DataFrame:
+    """Return `X` as a DataFrame. A Series is one sample."""
     if isinstance(X, pd.Series):
         X = X.to_frame().T
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(_as_array(X), copy=False)
     if 0 in X.shape:
         raise SeqsvmError(f"The table is empty: {len(X)} samples x {X.shape[1]} probes.")
+    return X
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """Return `X` as a DataFrame with distinct text for column names."""
+    X = as_frame(X)
     names = X.columns.astype(str)
     if not names.is_unique:
         repeated = preview(names[names.duplicated()].unique())
@@ -81,8 +87,7 @@ def _as_array(X: Any) -> np.ndarray:
 
 def read_training_set(table: pd.DataFrame, covariates: Any) -> tuple[pd.Index, Cohort]:
     """Return the probes of `table`, which are all columns but the `covariates`, and its samples."""
-    given = [] if covariates is None else np.atleast_1d(covariates)
-    names = list(dict.fromkeys(map(str, given)))
+    names = covariate_names(covariates)
     for name in names:
         if name not in table.columns:
             raise unknown_name("covariate column", name, table.columns[::-1])

@@ -12,6 +12,11 @@ from seqsvm.core.errors import SeqsvmError
 Coding = dict[str, dict[str, Any]]
 
 
+def covariate_names(given: Any) -> list[str]:
+    """Return the distinct names in the parameter `covariates`: none, one or several."""
+    return [] if given is None else list(dict.fromkeys(map(str, np.atleast_1d(given))))
+
+
 def typed(column: pd.Series) -> np.ndarray:
     """Return a column as floats if it spells only numbers, and otherwise as text; NaN is missing.
 

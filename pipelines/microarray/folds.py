@@ -128,7 +128,7 @@ class ExpressionRunner(FoldRunner):
         paths = {selection: training.path(selection) for selection in SELECTIONS}
         model, _, calibration = training.finish(paths[self.model.selection])
         outcome = _outcome(training, model, held_out)
-        outcome.probabilities = calibration.probabilities(outcome.scores)
+        outcome.probabilities = calibration.probabilities(flattened(model.scores(held_out)))
         baselines = {"nearest centroid": training.nearest_centroid()}
         if training.coding:
             baselines["covariates only"] = training.covariates_only()

@@ -39,7 +39,7 @@ def nearest_probes(
     def search(start: int) -> None:
         part = slice(start, start + _TARGETS_PER_TASK)
         queries = np.ascontiguousarray(padded.T[targets[part]])
-        observed = np.sum(queries == queries, axis=1, dtype=np.float32)
+        observed = np.asarray((queries == queries).sum(axis=1), np.float32)
         scratch = np.empty(_TILE, np.float32)
         _search(tiles, queries, targets[part], observed, scratch, indices[part], squares[part])
 

@@ -32,7 +32,7 @@ _INNER_FOLDS = 5
 _TOL = 1e-8  # elimination amplifies any slack, until the samples' order changes the signature
 
 
-def candidate_counts(n_probes: object, available: int) -> list[int]:
+def candidate_counts(n_probes: Any, available: int) -> list[int]:
     """Return the signature sizes that the parameter `n_probes` stands for, largest first."""
     if isinstance(n_probes, str) and n_probes not in _NAMED_COUNTS:
         raise unknown_name("setting of n_probes", n_probes, [*_NAMED_COUNTS, "a number"])
@@ -61,6 +61,8 @@ def check_parameters(model: "ExpressionClassifier") -> None:
     check_number("C", model.C)
     check_number("step", model.step, "(0, 1)")
     candidate_counts(model.n_probes, 1)
+    if model.random_state is not None:
+        check_integer("random_state", model.random_state, low=0)
 
 
 class Trained(NamedTuple):

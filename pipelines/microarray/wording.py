@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from seqsvm.pipelines.microarray.covariates import covariate_names
 from seqsvm.pipelines.microarray.steps import Steps
 from seqsvm.pipelines.microarray.training import CENTROID_PROBES, candidate_counts, chooses_count
 
@@ -32,7 +33,7 @@ def describe_method(
         _filters(model, usable),
         f"Missing values were imputed from {_IMPUTATIONS[model.impute]}." if has_gaps else "",
         "Each probe was standardised.",
-        _machines(model, np.count_nonzero(usable)),
+        _machines(model, int(usable.sum())),
         _covariates(model),
         f"The nearest-centroid baseline used the {min(CENTROID_PROBES, usable.sum())} probes "
         f"ranked first by {_STATISTICS[model.statistic]}.",
@@ -81,7 +82,6 @@ def _machines(model: "ExpressionClassifier", n_usable: int) -> str:
 
 
 def _covariates(model: "ExpressionClassifier") -> str:
-    names = [] if model.covariates is None else np.atleast_1d(model.covariates).astype(str)
-    if not len(names):
+    if not (names := covariate_names(model.covariates)):
         return ""
     return f"The covariates ({', '.join(names)}) together counted as much as the probes."

@@ -10,13 +10,13 @@ from seqsvm.core.jit import jit
 class Moments(NamedTuple):
     """Each feature's number of observed values, their mean and their sum of squared deviations."""
 
-    count: np.ndarray
+    observed: np.ndarray
     mean: np.ndarray
     squares: np.ndarray
 
     def variance(self, ddof: int = 0) -> np.ndarray:
         """Return the variances, which are zero where there are too few values."""
-        return self.squares / np.maximum(self.count - ddof, 1)
+        return self.squares / np.maximum(self.observed - ddof, 1)
 
 
 def moments(values: np.ndarray, rows: np.ndarray | None = None) -> Moments:

@@ -60,7 +60,7 @@ def _standardised_gap(
     other_rows: np.ndarray,
 ) -> np.ndarray:
     a, b = moments(values, rows), moments(values, other_rows)
-    gap = np.abs(a.mean - b.mean) * (a.count * b.count > 0)
+    gap = np.abs(a.mean - b.mean) * (a.observed * b.observed > 0)
     return gap**power / noise(a, b)
 
 
@@ -69,7 +69,7 @@ def _fisher_noise(a: Moments, b: Moments) -> np.ndarray:
 
 
 def _welch_noise(a: Moments, b: Moments) -> np.ndarray:
-    return np.sqrt(a.variance(1) / a.count + b.variance(1) / b.count)
+    return np.sqrt(a.variance(1) / a.observed + b.variance(1) / b.observed)
 
 
 def _golub_noise(a: Moments, b: Moments) -> np.ndarray:

@@ -173,6 +173,8 @@ def test_tiny_classes_train(make_cohort, labels, n_probes):
         ({"covariates": ["p3x"]}, lambda X: X, "Did you mean 'p3'"),
         ({"selection": "rfee"}, lambda X: X, "Did you mean 'rfe'"),
         ({"n_probes": 0}, lambda X: X, "n_probes must be a whole number"),
+        ({"random_state": -1}, lambda X: X, "random_state must be a whole number"),
+        ({"step": 1}, lambda X: X, "step must be a number in"),
         ({"impute": "knn"}, lambda X: X, "no imputation strategy 'knn'"),
     ],
 )
