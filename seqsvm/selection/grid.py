@@ -123,7 +123,7 @@ class Grid:
         if one_out and all(map(trials.can_leave_each_out, training_sets)):
             return spread(trials.leave_each_out, training_sets, label=label)
         folds = [fold for contest in contests for fold in contest.inner]
-        by_fold = iter(spread(trials.score, folds, label=label))
+        by_fold = iter(spread(trials.lightened().score, folds, label=label))
         return [_joined(list(islice(by_fold, len(contest.inner)))) for contest in contests]
 
     def _refit_leaders(self, trials: Trials, number: int, contests: Sequence[_Contest]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels.base import Kernel, SharedGram
 from seqsvm.machines.base import KernelMachine
 from seqsvm.selection.path import fit_path
+from seqsvm.solver.computed import fits_in_memory
 from seqsvm.validation.runner import Fold, Outcome, outcome_of
 from seqsvm.validation.splitters import make_folds
 
+_FLOAT32_REACH = 1000  # C x K(x, x), up to which float32's rounding stays far below tol
 FAILED = -np.inf  # the score of a candidate that could not be fitted; NaN is no score at all
 
 
@@ -53,6 +55,22 @@ class Trials:
     def fixed(self) -> bool:
         """Whether every fold has the same matrix."""
         return not isinstance(self.gram, SharedGram) or self.gram.fixed
+
+    def lightened(self) -> "Trials":
+        """Return these trials on a float32 copy of a precomputed matrix, where that is harmless.
+
+        Reading the matrix is most of a search's time.
+        """
+        if isinstance(self.gram, SharedGram):  # the machines have chosen its precision
+            return self
+        n, machines = len(self.gram), [self.machines[i] for path in self.paths for i in path]
+        if any(machine.gram_dtype(n) != np.float32 for machine in machines):
+            return self
+        cost = max(getattr(machine, "C", 1) for machine in machines)
+        moderate = cost * np.abs(self.gram.diagonal()).max() <= _FLOAT32_REACH * (1 + 1e-6)
+        if not (moderate and fits_in_memory(n, np.float64, copies=2)):
+            return self
+        return replace(self, gram=self.gram.astype(np.float32, copy=False))
 
     def score(self, fold: Fold) -> Scores:
         """Score this setting's candidates on one fold."""

@@ -64,7 +64,7 @@ def test_leave_one_out_scores_a_regression_by_its_squared_errors():
 
 @pytest.mark.parametrize("cv", [3, "loo"])
 def test_a_candidate_that_has_no_fit_ranks_last(cv, caplog):
-    search = KernelSearch(NuSVC(gamma=0.2), {"nu": [0.9, 0.3]}, cv=cv).fit(X[:30], LABELS[:30])
+    search = KernelSearch(NuSVC(gamma=0.2), {"nu": [0.9, 0.3]}, cv=cv).fit(X[:30], LABELS[:30] > 0)
     assert search.cv_results_["rank_test_score"].tolist() == [2, 1]
     assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [True, False]
     assert "nu=0.9 is infeasible" in caplog.text
@@ -73,6 +73,19 @@ def test_a_candidate_that_has_no_fit_ranks_last(cv, caplog):
 @pytest.mark.filterwarnings("ignore")
 def test_the_search_passes_scikit_learns_checks():
     check_estimator(KernelSearch(SVC(gamma=0.1, tol=1e-10), {"C": [1, 2]}, cv=2))
+
+
+@pytest.mark.parametrize("offset", [0, 1e7])  # float32 would lose the second matrix in its offset
+def test_a_large_precomputed_search_scores_as_separate_fits_do(offset):
+    y = np.arange(600) % 2
+    gram = rbf_kernel(np.random.default_rng(0).normal(size=(600, 4)) + y[:, None]) + offset
+    model, grid = SVC("precomputed"), {"C": [0.1, 10]}
+    found, expected = (
+        kind(model, grid, cv=FOLDS).fit(gram, y) for kind in (KernelSearch, GridSearchCV)
+    )
+    means = [search.cv_results_["mean_test_score"] for search in (found, expected)]
+    assert_allclose(*means, atol=0.002)
+    assert_array_equal(found.decision_function(gram), expected.decision_function(gram))
 
 
 def test_nesting_with_groups_equals_a_search_in_each_training_set():
