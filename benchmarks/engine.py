@@ -41,16 +41,14 @@ def precomputed(data: Path) -> Iterator[Row]:
 
 def rbf(data: Path) -> Iterator[Row]:
     X, y = classes(10_000, 256)
-    yield from _fit_and_predict("RBF, 8,000 x 256", X[:8000], y[:8000], X[8000:])
     train, test = (pd.read_table(data / f"digits/usps/{part}.tsv.gz") for part in ("train", "test"))
-    X, new = (np.ascontiguousarray(table.iloc[:, 1:]) for table in (train, test))
-    yield from _fit_and_predict("RBF, USPS, in pairs", X, train.iloc[:, 0].to_numpy(), new, C=10)
-
-
-def two_cores(data: Path) -> Iterator[Row]:
-    X, y = classes(10_000, 256)
-    work, peers = "RBF, 8,000 x 256, two cores", {"intelex": intelex}
-    yield from _fit_and_predict(work, X[:8000], y[:8000], X[8000:], peers, n_cores=2)
+    images, new = (np.ascontiguousarray(table.iloc[:, 1:]) for table in (train, test))
+    digits = train.iloc[:, 0].to_numpy()
+    for n_cores, where in ((1, ""), (2, ", two cores")):
+        work = f"RBF, 8,000 x 256{where}"
+        yield from _fit_and_predict(work, X[:8000], y[:8000], X[8000:], n_cores=n_cores)
+        work = f"RBF, USPS, in pairs{where}"
+        yield from _fit_and_predict(work, images, digits, new, n_cores=n_cores)
 
 
 def formulations(data: Path) -> Iterator[Row]:
@@ -149,4 +147,4 @@ def _same_predictions(ours: np.ndarray, theirs: np.ndarray) -> None:
 
 
 if __name__ == "__main__":
-    main(precomputed, rbf, two_cores, formulations, small, shapes)
+    main(precomputed, rbf, formulations, small, shapes)

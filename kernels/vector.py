@@ -166,8 +166,6 @@ class SharedPairs(SharedGram):
         self._means, self._variances = row_moments(X)
         tiles = replace(self._kernel.tiles(X, dtype), curve=PLAIN)
         self._pairs = tiled_matrix(tiles, X, None, tiles.dtype)
-        if kernel.radial:
-            np.fill_diagonal(self._pairs, 0)
 
     def fold(self, train: np.ndarray) -> tuple[Kernel, np.ndarray]:
         kernel = copy(self._kernel)

@@ -6,6 +6,7 @@ sample's score depends on neither its batch nor the threads.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -42,22 +43,22 @@ class DenseTiles(VectorTiles):
         X = read_only(X.toarray() if sparse.issparse(X) else np.ascontiguousarray(X))
         norms = np.zeros(len(X), self.dtype)
         if not self.radial:
-            return Side(read_only(X.astype(self.dtype, copy=False)), norms)
+            return Side(X.astype(self.dtype, copy=False), norms)
         values = np.empty(X.shape, self.dtype)
         _centre(X, self.origin, values, norms)
-        return Side(read_only(values), norms)
+        return Side(values, norms)
 
     def columns(self, rows: Side) -> Side:
         (n, d), width = rows.values.shape, self.panel_width
         norms = np.zeros(n + -n % width, self.dtype)
         norms[:n] = rows.norms
         panels = aligned_empty(len(norms) * d, self.dtype).reshape(-1, d, width)
-        _pack(rows.values, panels)
+        _pack(read_only(rows.values), panels)
         return Side(panels, norms)
 
     def fill(self, rows: Side, columns: Side, out: np.ndarray, places: np.ndarray) -> None:
         def write(part: tuple[int, int]) -> None:
-            _fill(*rows, *columns, *part, self.radial, self.curve, False, out, places, part[0])
+            self._write(rows, columns, part, out, places, offset=part[0])
 
         parts = self._parts(rows, columns)
         if len(parts) == 1:
@@ -65,19 +66,29 @@ class DenseTiles(VectorTiles):
         else:
             run(write, parts)
 
-    def tile(self, X: Vectors, Y: Vectors | None = None) -> np.ndarray:
-        if Y is not None:
-            return super().tile(X, Y)
-        rows = self.rows(X)
+    def tile(self, rows: Side, others: Side | None = None) -> np.ndarray:
+        if others is not None:
+            return super().tile(rows, others)
         columns = self.columns(rows)
         n, width = len(rows.norms), len(columns.norms)
         out = np.empty((n, width), self.dtype)
-        _fill(*rows, *columns, 0, width, self.radial, self.curve, True, out, np.arange(n), 0)
+        self._write(rows, columns, (0, width), out, np.arange(n), symmetric=True)
         return out
 
     def scorer(self, support: Vectors, terms: Terms) -> Scorer:
         rows = self.rows(support)
-        return lambda X: self._sums(terms, rows, self.columns(self.rows(X))).T[: X.shape[0]]
+        columns = cache(lambda: self.columns(rows))
+
+        def score(X: Vectors) -> np.ndarray:
+            n, new = X.shape[0], self.rows(X)
+            if n > _GROUP:
+                return self._sums(terms, rows, self.columns(new)).T[:n]
+            # So few would leave a panel mostly empty. As rows they get the very same values.
+            tile = np.empty((n, len(columns().norms)), self.dtype)
+            self._write(new, columns(), (0, tile.shape[1]), tile, np.arange(n))
+            return terms.score(tile)
+
+        return score
 
     def _sums(self, terms: Terms, rows: Side, columns: Side) -> np.ndarray:
         """Return coefficients @ tile, with padding to the right, without holding the tile."""
@@ -89,8 +100,8 @@ class DenseTiles(VectorTiles):
             height = min(n, _HEIGHT * max(1, _SUMMED_AT_ONCE // (_HEIGHT * (right - left))))
             tile, places = np.empty((height, right - left), self.dtype), np.arange(height)
             for top in range(0, n, height):
-                own = rows.values[top : top + height], rows.norms[top : top + height]
-                _fill(*own, *columns, left, right, self.radial, self.curve, False, tile, places, 0)
+                own = Side(rows.values[top : top + height], rows.norms[top : top + height])
+                self._write(own, columns, (left, right), tile, places)
                 terms.add(tile, top, sums)
             return sums
 
@@ -100,6 +111,19 @@ class DenseTiles(VectorTiles):
 
         parts = self._parts(rows, columns)
         return strips(parts[0]) if len(parts) == 1 else np.concatenate(run(strips, parts), 1)
+
+    def _write(
+        self,
+        rows: Side,
+        columns: Side,
+        span: tuple[int, int],
+        out: np.ndarray,
+        places: np.ndarray,
+        offset: int = 0,
+        symmetric: bool = False,
+    ) -> None:
+        sides = read_only(rows.values), rows.norms, *columns
+        _fill(*sides, *span, self.radial, self.curve, symmetric, out, places, offset)
 
     def _parts(self, rows: Side, columns: Side) -> list[tuple[int, int]]:
         n, width = len(rows.norms), len(columns.norms)

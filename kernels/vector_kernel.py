@@ -17,6 +17,7 @@ from seqsvm.kernels.vector_samples import as_vectors, mean_vector
 from seqsvm.kernels.vector_sparse import SparseTiles, sparse_pair_work
 from seqsvm.kernels.vector_tiles import (
     CURVE_WORK,
+    DECAY,
     PLAIN,
     TASK_WORK,
     Curve,
@@ -53,10 +54,7 @@ class VectorKernel(Kernel):
         self, X: Vectors, Y: Vectors | None = None, dtype: DTypeLike = np.float64
     ) -> np.ndarray:
         self._check_width(X)
-        matrix = tiled_matrix(self.tiles(X if Y is None else Y, dtype), X, Y, dtype)
-        if Y is None and self.radial:
-            np.fill_diagonal(matrix, 1)
-        return matrix
+        return tiled_matrix(self.tiles(X if Y is None else Y, dtype), X, Y, dtype)
 
     def diagonal(self, X: Vectors) -> np.ndarray:
         own = np.zeros(X.shape[0]) if self.radial else row_norms(X, squared=True)
@@ -83,11 +81,7 @@ class VectorKernel(Kernel):
         return score
 
     def share(self, X: Vectors, dtype: DTypeLike = np.float64) -> SharedGram:
-        return super().share(X, copy(self).fit(X).precision(X, dtype))
-
-    def precision(self, X: Vectors, dtype: DTypeLike) -> np.dtype:
-        """Return `dtype`, or float64 if float32 cannot tell the values on `X` apart."""
-        return np.dtype(dtype) if np.dtype(dtype) == np.float64 else self.tiles(X, dtype).dtype
+        return super().share(X, copy(self).fit(X).tiles(X, dtype).dtype)
 
     def tiles(self, Y: Vectors, dtype: DTypeLike) -> VectorTiles:
         """Return how to compute values against `Y`, in float32 if `dtype` and accuracy allow."""
@@ -122,16 +116,24 @@ def pair_work(X: Vectors) -> float:
 
 
 def tiled_matrix(tiles: VectorTiles, X: Vectors, Y: Vectors | None, dtype: DTypeLike) -> np.ndarray:
+    """Return the matrix of `X` against `Y` or itself, on all threads if it is large."""
+
+    def tile(A: Vectors, B: Vectors | None) -> np.ndarray:
+        return tiles.tile(tiles.rows(A), None if B is None else tiles.rows(B))
+
+    def compute(rows: slice, columns: slice) -> np.ndarray:
+        return tile(X[rows], None if Y is None and rows == columns else other[columns])
+
     other = X if Y is None else Y
     n, m = X.shape[0], other.shape[0]
     if not n or not m:
         return np.empty((n, m), dtype)
     if n * m * tiles.pair_work <= TASK_WORK or max(n, m) <= _ONE_TILE:
-        return np.ascontiguousarray(tiles.tile(X, Y)[:, :m], dtype)
-
-    def compute(rows: slice, columns: slice) -> np.ndarray:
-        return tiles.tile(X[rows], None if Y is None and rows == columns else other[columns])
-
-    speed = 2**29  # gives tiles of at least 512 x 512, which repay laying out their sides
-    tiling = Tiling(compute, (np.zeros(n), np.zeros(m)), speed, height=512, column_step=512)
-    return tiling.matrix(dtype, symmetric=Y is None)
+        matrix = np.ascontiguousarray(tile(X, Y)[:, :m], dtype)
+    else:
+        speed = 2**29  # gives tiles of at least 512 x 512, which repay laying out their sides
+        tiling = Tiling(compute, (np.zeros(n), np.zeros(m)), speed, height=512, column_step=512)
+        matrix = tiling.matrix(dtype, symmetric=Y is None)
+    if Y is None and tiles.radial:
+        np.fill_diagonal(matrix, tiles.curve[0] == DECAY)  # no distance, or its exponential
+    return matrix

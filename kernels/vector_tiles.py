@@ -40,6 +40,10 @@ class Side(NamedTuple):
     values: Any
     norms: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Side":
+        """Return some of the rows."""
+        return Side(self.values[rows], self.norms[rows])
+
 
 @dataclass(frozen=True)
 class VectorTiles(ABC):
@@ -75,10 +79,9 @@ class VectorTiles(ABC):
     def scorer(self, support: Vectors, terms: Terms) -> Scorer:
         """Return the function X -> K(X, support) @ coefficients.T, for one batch."""
 
-    def tile(self, X: Vectors, Y: Vectors | None = None) -> np.ndarray:
-        """Return the values of all pairs, with padding to the right."""
-        rows = self.rows(X)
-        columns = self.columns(rows if Y is None else self.rows(Y))
+    def tile(self, rows: Side, others: Side | None = None) -> np.ndarray:
+        """Return the values of `rows` against `others` or themselves, with padding to the right."""
+        columns = self.columns(others or rows)
         out = np.empty((len(rows.norms), len(columns.norms)), self.dtype)
         self.fill(rows, columns, out, np.arange(len(out)))
         return out

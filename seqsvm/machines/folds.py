@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 from sklearn.base import clone
 
-from seqsvm.core.config import thread_count
+from seqsvm.core.config import config, current_settings, memory_budget, thread_count
 from seqsvm.core.parallel import spread
 from seqsvm.core.progress import track
 from seqsvm.kernels.base import SharedGram
@@ -49,13 +49,22 @@ class MachineRunner(FoldRunner):
         y = self.model.check_targets(y, self._n)
         if not self._shares(len(folds)):
             return self._refit_each(y, folds)
-        fixed = self._kernel is None or self._shared.fixed
+        if self._fixed:
+            return self._run_shared(y, folds)
+        spare = memory_budget() // (self._n**2 * np.dtype(self._dtype).itemsize) - 1
+        with config(n_jobs=max(1, min(thread_count(), spare))):  # each fold has its own matrix
+            return self._run_shared(y, folds)
+
+    def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
+        return _outcome(*self._fit_and_score(y, train, test, None))
+
+    def _run_shared(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         nearly_all = all(len(train) >= _WARM_SHARE * self._n for train, _ in folds)
         full = self._starting_machine(y) if nearly_all and len(folds) >= 5 else None
         if full is None:
             return spread(lambda fold: self.run_fold(y, *fold), folds, label="Validating")
         held_out = None
-        if fixed and all(map(self._leaves_one_out, folds)):
+        if self._fixed and all(map(self._leaves_one_out, folds)):
             held_out = self._held_out_scores(full, y)
 
         def outcome(fold: Fold) -> Outcome:
@@ -72,8 +81,9 @@ class MachineRunner(FoldRunner):
             return list(map(outcome, folds))
         return spread(outcome, folds, label="Validating")
 
-    def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
-        return _outcome(*self._fit_and_score(y, train, test, None))
+    @property
+    def _fixed(self) -> bool:
+        return self._kernel is None or self._shared.fixed
 
     @cached_property
     def _shared(self) -> SharedGram:
@@ -87,9 +97,8 @@ class MachineRunner(FoldRunner):
             return False
         if self._kernel is not None and self._kernel.semidefinite:
             return True
-        fixed = self._kernel is None or self._shared.fixed
         small = fits_in_memory(self._n, np.float64, copies=2)
-        return fixed and small and _is_semidefinite(self._matrix(self._rows))
+        return self._fixed and small and _is_semidefinite(self._matrix(self._rows))
 
     def _starting_machine(self, y: np.ndarray) -> KernelMachine | None:
         """Return the machine of all samples, unless a fold that starts there would remember it.
@@ -108,18 +117,25 @@ class MachineRunner(FoldRunner):
             return True
         many_folds = self._n <= _SAMPLES_PER_FOLD * n_folds
         useful = many_folds or worth_storing(self._kernel, self._samples, self._dtype)
-        return useful and fits_in_memory(self._n, self._dtype, copies=1 + thread_count())
+        return useful and fits_in_memory(self._n, self._dtype, copies=2)
 
     def _matrix(self, train: np.ndarray) -> np.ndarray:
         return self._samples if self._kernel is None else self._shared.fold(train)[1]
 
     def _refit_each(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         """Run one fold at a time, each with all the threads and the whole memory budget."""
+
+        def refit(fold: Fold) -> Outcome:
+            train, test = fold
+            machine = copy(self.model).fit(self._samples[train], y[train])
+            return outcome_of(machine, self._samples[test])
+
+        if "executor" in current_settings():
+            return spread(refit, folds, label="Validating")
         outcomes = []
         with track("Validating", len(folds)) as advance:
-            for train, test in folds:
-                machine = copy(self.model).fit(self._samples[train], y[train])
-                outcomes.append(outcome_of(machine, self._samples[test]))
+            for fold in folds:
+                outcomes.append(refit(fold))
                 advance(1)
         return outcomes
 

@@ -1,13 +1,15 @@
 """Gram matrices whose rows are computed only as the solver asks for them."""
 
 import math
+from copy import copy
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from seqsvm.core.config import memory_budget, thread_count
 from seqsvm.kernels.base import Kernel, Samples
-from seqsvm.kernels.vector_kernel import VectorKernel, pair_work
+from seqsvm.kernels.vector_kernel import VectorKernel, pair_work, tiled_matrix
+from seqsvm.kernels.vector_tiles import VectorTiles
 from seqsvm.solver.kept import KeptRows
 from seqsvm.solver.recent import RecentRows
 from seqsvm.solver.rows import GramRows, StoredRows
@@ -38,34 +40,29 @@ def worth_storing(kernel: Kernel, X: Samples, dtype: DTypeLike) -> bool:
 
 
 def _rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
-    if isinstance(kernel, VectorKernel):
-        dtype = kernel.precision(X, dtype)
+    tiles = kernel.tiles(X, dtype) if isinstance(kernel, VectorKernel) else None
+    dtype = dtype if tiles is None else tiles.dtype
     if worth_storing(kernel, X, dtype):
-        return StoredRows(kernel.gram(X, dtype=dtype))
+        matrix = (
+            kernel.gram(X, dtype=dtype) if tiles is None else tiled_matrix(tiles, X, None, dtype)
+        )
+        return StoredRows(matrix)
     if kernel.explicit:
         return FoldedRows(kernel, X, dtype)
-    if isinstance(kernel, VectorKernel):
-        return VectorRows(kernel, X, dtype)
-    return KeptRows(kernel, X, dtype)
+    return KeptRows(kernel, X, dtype) if tiles is None else VectorRows(kernel, X, tiles)
 
 
 class _KernelRows(GramRows):
-    """A kernel that is quick enough for each subset of the samples to start afresh."""
+    """The samples `_members` of `X`, under a kernel so quick that subsets share no rows."""
 
     def __init__(self, kernel: Kernel, X: Samples, dtype: DTypeLike) -> None:
         self._kernel, self._X, self._dtype = kernel, X, dtype
-        self.size = X.shape[0]
-
-    def block(self, samples: np.ndarray) -> np.ndarray:
-        return self._kernel.gram(self._X[samples])
-
-    def subset(self, samples: np.ndarray) -> GramRows:
-        return _rows_of(self._kernel, self._X[samples], self._dtype)
+        self.size, self._members = X.shape[0], np.arange(X.shape[0])
 
     def for_machines(self, sizes: list[int]) -> GramRows:
         few = self.size**2 <= _FEW_PER_MACHINE * sum(sizes)
         if few and fits_in_memory(self.size, self._dtype):
-            return StoredRows(self._kernel.gram(self._X, dtype=self._dtype))
+            return StoredRows(self._kernel.gram(self._X[self._members], dtype=self._dtype))
         return self
 
     def trains_at_once(self, sizes: list[int]) -> bool:
@@ -74,10 +71,11 @@ class _KernelRows(GramRows):
         return fits_in_memory(max(sizes), np.float64, copies=2 * thread_count())
 
     def dense(self) -> np.ndarray:
-        return self._kernel.gram(self._X)
+        return self._kernel.gram(self._X[self._members])
 
     def scores(self, rows: np.ndarray, support: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        return self._kernel.scorer(self._X[support], coefficients)(self._X[rows])
+        score = self._kernel.scorer(self._X[self._members[support]], coefficients)
+        return score(self._X[self._members[rows]])
 
 
 class FoldedRows(_KernelRows):
@@ -87,27 +85,47 @@ class FoldedRows(_KernelRows):
 
     def __init__(self, kernel: Kernel, X: Samples, dtype: DTypeLike) -> None:
         super().__init__(kernel, X, dtype)
-        vectors = isinstance(kernel, VectorKernel)
-        self.block_size = max(256, math.isqrt(16 * self.size)) if vectors else 2048
+        self.block_size = 2048
+        if isinstance(kernel, VectorKernel):  # a round moves about as many variables as features
+            self.block_size = max(256, min(2 * X.shape[1], math.isqrt(16 * self.size)))
+
+    def block(self, samples: np.ndarray) -> np.ndarray:
+        return self._kernel.gram(self._X[samples])
+
+    def subset(self, samples: np.ndarray) -> GramRows:
+        return _rows_of(self._kernel, self._X[samples], self._dtype)
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._kernel.scorer(self._X[samples], weights[None])(self._X)[:, 0]
 
 
 class VectorRows(_KernelRows):
-    """A kernel on vectors, whose rows are kept from the first product on."""
+    """A kernel on vectors, which are laid out once for all subsets."""
 
-    def __init__(self, kernel: VectorKernel, X: Samples, dtype: DTypeLike) -> None:
-        super().__init__(kernel, X, dtype)
-        self._tiles = kernel.tiles(X, dtype)
+    block_size = 192
+
+    def __init__(self, kernel: Kernel, X: Samples, tiles: VectorTiles) -> None:
+        super().__init__(kernel, X, tiles.dtype)
+        self._tiles, self._vectors = tiles, tiles.rows(X)
         self._recent: RecentRows | None = None
 
     def block(self, samples: np.ndarray) -> np.ndarray:
-        return self._tiles.tile(self._X[samples])[:, : len(samples)]
+        return self._tiles.tile(self._vectors.take(samples))[:, : len(samples)]
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
-        return StoredRows(self._tiles.tile(self._X[samples])).padded_block(np.arange(len(samples)))
+        return self._stored(samples).padded_block(np.arange(len(samples)))
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        self._recent = self._recent or RecentRows(self._tiles, self._X)
+        self._recent = self._recent or RecentRows(self._tiles, self._vectors)
         return self._recent.product(samples, weights)
+
+    def subset(self, samples: np.ndarray) -> GramRows:
+        if len(samples) <= _FEW and fits_in_memory(len(samples), self._dtype):
+            return self._stored(samples)
+        part = copy(self)
+        part.size, part._members = len(samples), self._members[samples]
+        part._vectors, part._recent = self._vectors.take(samples), None
+        return part
+
+    def _stored(self, samples: np.ndarray) -> GramRows:
+        return StoredRows(self._tiles.tile(self._vectors.take(samples)))

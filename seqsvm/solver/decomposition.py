@@ -16,7 +16,7 @@ from seqsvm.solver.working_set import WorkingSet, changes_in, excerpt, merge
 _WHOLE = 512  # variables that are solved as one block
 _LARGEST_BLOCK = 4096
 _ROUND_WORK = 2**28  # steps x variables between two chances to interrupt
-_BLOCK_REDUCTION = 0.1  # of the gap, after which a fresh working set gains more
+_BLOCK_REDUCTION = 0.04  # of the gap, after which a fresh working set gains more
 _ROUNDING = 1e-13  # of the residuals: a gap that may not fall, whatever tol asks for
 _STALLS = 20  # rounds that fail to lower such a gap
 _NARROWEST_MARGIN = 1e-13  # squared, against the diagonal: below it only rounding separates
@@ -108,17 +108,18 @@ class _Decomposition:
             state[RESIDUAL, moved] -= self._ridge[moved] * state[BETA, moved]
 
     def improve(self, state: np.ndarray, tol: float, max_steps: int) -> int:
-        chosen = self._working.choose(state)
-        if len(chosen) < len(self._samples):
-            tol = max(tol / 2, _BLOCK_REDUCTION * gap_of(state))
+        goal = max(tol / 2, _BLOCK_REDUCTION * gap_of(state))
+        chosen = self._working.choose(state, goal / 2)
+        partial = len(chosen) < len(self._samples)
         ridge = None if self._ridge is None else self._ridge[chosen]
         self._block = _Block(self._gram, self._samples[chosen], ridge, self._epsilon)
         part = excerpt(state, chosen)
-        steps = self._block.improve(part, tol, max_steps)
+        steps = self._block.improve(part, goal if partial else tol, max_steps)
         moved, changes = changes_in(part, state, chosen)
-        if len(chosen) < len(self._samples):
+        if partial:
             self._account_for(state, moved, changes)
         merge(part, state, chosen)
+        self._working.adapt(state, len(moved))
         return steps if len(moved) else 0
 
     def largest_diagonal(self) -> float:

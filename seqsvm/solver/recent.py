@@ -5,7 +5,7 @@ import numpy as np
 from seqsvm.core.config import memory_budget
 from seqsvm.core.parallel import stop_if_cancelled
 from seqsvm.core.simd import aligned_empty
-from seqsvm.kernels.vector_tiles import Vectors, VectorTiles
+from seqsvm.kernels.vector_tiles import Side, VectorTiles
 from seqsvm.kernels.weighted_sums import read_only
 from seqsvm.solver.rows import add_rows
 
@@ -17,9 +17,9 @@ _ROWS_AT_ONCE = 512
 class RecentRows:
     """A row is the same whenever it is computed, so the number kept changes only the speed."""
 
-    def __init__(self, tiles: VectorTiles, X: Vectors) -> None:
-        self._tiles, self._X, self._columns = tiles, X, tiles.columns(tiles.rows(X))
-        n, width = X.shape[0], len(self._columns.norms)
+    def __init__(self, tiles: VectorTiles, vectors: Side) -> None:
+        self._tiles, self._vectors, self._columns = tiles, vectors, tiles.columns(vectors)
+        n, width = len(vectors.norms), len(self._columns.norms)
         room = int(min(_KEPT_SHARE * memory_budget(), _KEPT_PER_WORK * tiles.pair_work))
         capacity = max(1, min(room // (width * tiles.dtype.itemsize), n))
         self._kept = aligned_empty(capacity * width, tiles.dtype).reshape(capacity, width)
@@ -29,7 +29,7 @@ class RecentRows:
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return weights @ K[samples] in float64."""
-        out, step = np.zeros(self._X.shape[0]), min(len(self._kept), _ROWS_AT_ONCE)
+        out, step = np.zeros(len(self._vectors.norms)), min(len(self._kept), _ROWS_AT_ONCE)
         for start in range(0, len(samples), step):
             batch = slice(start, start + step)
             add_rows(read_only(self._kept), self._fetch(samples[batch]), weights[batch], out)
@@ -47,5 +47,5 @@ class RecentRows:
             self._slots[self._owners[freed]] = -1
             self._slots[missing], self._owners[freed] = freed, missing
             self._last_use[freed] = self._clock
-            self._tiles.fill(self._tiles.rows(self._X[missing]), self._columns, self._kept, freed)
+            self._tiles.fill(self._vectors.take(missing), self._columns, self._kept, freed)
         return self._slots[samples]

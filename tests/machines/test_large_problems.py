@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 import seqsvm
 from seqsvm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from seqsvm.kernels import SmithWaterman, Spectrum
+from seqsvm.solver.computed import FoldedRows
 
 
 def problem(n, d=8, n_classes=2):
@@ -85,6 +86,16 @@ def test_half_the_matrix_in_memory_computes_no_pair_twice():
     with seqsvm.config(memory=int(0.7 * 8 * 900**2)):
         SVC(counted).fit(X, y)
     assert len(pairs) > 1 and sum(pairs) <= 900**2 / 2
+
+
+def test_outliers_do_not_hold_up_a_linear_kernel(monkeypatch):
+    X, y = make_classification(6000, 10, flip_y=0.2, random_state=0)
+    rounds, product = [], FoldedRows.product
+    monkeypatch.setattr(FoldedRows, "product", lambda *a: rounds.append(1) or product(*a))
+    model = SVC("linear", C=0.1).fit(X, y)
+    slack = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
+    assert model.objective_[0] == pytest.approx((model.coef_**2).sum() / 2 + slack.sum() / 10, 1e-4)
+    assert 0 < len(rounds) < 120
 
 
 def mapped_kilobytes(path):
