@@ -78,13 +78,8 @@ def _statistics(result: Evaluation) -> Iterable[str]:
         yield f"Within the training set, {inner.settings['validation']} gave an error of {error}."
     if count := len(result.permuted_errors):
         yield f"A test with {count:,} permutations of the labels gave p = {result.p_value:.2g}."
-    versions = {"seqsvm": ""} | result.versions
-    used = (
-        f"{name} {versions[name]}".strip()
-        for name in ("seqsvm", "scikit-learn")
-        if name in versions
-    )
-    yield f"The analysis used {_listed(used)}, in Python {versions['python']}."
+    release = f"seqsvm {result.versions.get('seqsvm', '')}".strip()  # a bare clone has no version
+    yield f"The analysis used {release} in Python {result.versions['python']}."
 
 
 def _findings(result: Evaluation) -> str:
