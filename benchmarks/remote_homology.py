@@ -112,12 +112,18 @@ def _shifted(gram: np.ndarray) -> Matrices:
     """Take the training matrix's lowest eigenvalue from the diagonal, if it is negative."""
 
     def matrix(train: np.ndarray) -> np.ndarray:
-        (lowest,), _ = eigsh(gram[train][:, train], 1, which="SA", v0=np.ones(len(train)), tol=1e-3)
         shifted = gram.copy()
-        np.fill_diagonal(shifted, gram.diagonal() - min(lowest, 0))
+        np.fill_diagonal(shifted, gram.diagonal() - min(_lowest(gram[train][:, train]), 0))
         return _normalise(shifted)
 
     return matrix
+
+
+def _lowest(gram: np.ndarray) -> float:
+    """Return the lowest eigenvalue, lifted meanwhile since near 0 no relative tolerance is met."""
+    lift = gram.diagonal().mean()
+    lifted = gram + lift * np.eye(len(gram), dtype=gram.dtype)
+    return eigsh(lifted, 1, which="SA", v0=np.ones(len(gram)), tol=1e-4)[0][0] - lift
 
 
 def _mapped(gram: np.ndarray) -> Matrices:
