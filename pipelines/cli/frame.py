@@ -117,7 +117,7 @@ class _Command(TyperCommand):
         sections: dict[str, list[Any]] = defaultdict(list)
         for parameter in self.get_params(ctx):
             if isinstance(parameter, TyperArgument):
-                sections["Arguments"].append((parameter.metavar, parameter.help))
+                sections["Arguments"].append((parameter.metavar, parameter.help or ""))
             else:
                 heading = getattr(parameter, "rich_help_panel", None) or "Options"
                 sections[heading].append(parameter.get_help_record(ctx))
