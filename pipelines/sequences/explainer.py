@@ -123,8 +123,8 @@ class Explainer:
         parts = coefficients * (similarities - np.median(similarities))
         rows = []
         for j in np.argsort(-np.abs(parts), kind="stable")[: min(count, np.count_nonzero(parts))]:
-            found = self._aligner and self._aligner.align(text, self._support.texts[j])
-            span = (None, None) if found is None else found.coordinates[0, [0, -1]].tolist()
+            found = self._aligner and self._aligner.align(self._support.texts[j], text)
+            span = (None, None) if found is None else found.coordinates[1, [0, -1]].tolist()
             rows.append((self._ids[j], self._labels[j], parts[j], similarities[j], *span, found))
         return rows
 

@@ -41,7 +41,7 @@ class Explanation:
     supports : DataFrame
         The most influential training sequences: `id`, `class`, the kernel's `similarity`, and the
         `contribution` to the score beyond that of a median similarity. `alignment`, from
-        Biopython, has `sequence[start:end]` as its first row. A k-mer model has none.
+        Biopython, has `sequence[start:end]` as its query. A k-mer model has none.
     regions : list of Region
         The stretches that speak most for the prediction, strongest first.
     """

@@ -50,9 +50,9 @@ def choices(comparisons: Sequence[pd.DataFrame]) -> str:
 def overlap(homologous: np.ndarray, copies: int, threshold: float) -> str:
     """Say how much of a test set the training set holds already."""
     return (
-        f"Overlap with the training set: of {len(homologous):,} test sequences, {copies:,} are "
-        f"identical to a training sequence and {max(homologous.sum() - copies, 0):,} more are "
-        f"close homologues of one (alignment similarity of {threshold:g} or more)."
+        f"Overlap with the training set: {max(homologous.sum(), copies):,} of {len(homologous):,} "
+        f"test sequences have a close homologue in it (alignment similarity of {threshold:g} or "
+        f"more), and {copies:,} of those an identical one."
     )
 
 

@@ -60,7 +60,8 @@ def test_an_alignment_model_shows_influential_sequences_with_their_alignments(pf
         text, label = by_id[row["id"]]
         assert row["class"] == label == labels[1]
         assert row["alignment"].score == biopython_scores([one.sequence], [text]).item()
-        assert row["alignment"][0].replace("-", "") == one.sequence[row["start"] : row["end"]]
+        assert (row["alignment"].query, row["alignment"].target) == (one.sequence, text)
+        assert row["alignment"][1].replace("-", "") == one.sequence[row["start"] : row["end"]]
     assert all(by_id[name][1] == label for label, name, _ in model.top_supports(2).to_numpy())
     with pytest.raises(SeqsvmError, match="no weights of k-mers"):
         model.top_kmers()

@@ -94,7 +94,8 @@ def test_a_test_set_reports_its_overlap(rng):
     ]
     result = evaluate(SequenceClassifier("spectrum"), X, family % 2, test=(new, [0, 1] * 3))
     assert result.predictions["homologous"].tolist() == [True] * 3 + [False] * 3
-    assert "1 are identical to a training sequence and 2 more" in " ".join(result.notes)
+    assert "3 of 6 test sequences have a close homologue" in result.notes[-1]
+    assert "1 of those an identical one" in result.notes[-1]
     genes = random_sequences(rng, 2, 90, "ACGT")
     with pytest.raises(SeqsvmError, match="looks like DNA"):
         evaluate(SequenceClassifier("spectrum"), X, family % 2, test=(genes, [0, 1]))
