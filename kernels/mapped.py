@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 _BATCH_BYTES = 2**25
+_LARGEST_PAGE = 2**21  # bytes that reading a single value may map
 
 
 def mapping_of(matrix: np.ndarray) -> mmap.mmap | None:
@@ -23,13 +24,21 @@ def mapping_of(matrix: np.ndarray) -> mmap.mmap | None:
     return owner.base if shared and isinstance(owner.base, mmap.mmap) else None
 
 
-def row_batches(matrix: np.ndarray, count: int, most_values: int = 0) -> Iterable[slice]:
-    """Cut the reading of `count` rows into slices, if `matrix` is mapped or `most_values` given."""
+def row_batches(matrix: np.ndarray, count: int) -> Iterable[slice]:
+    """Cut the reading of `count` scattered rows into slices: only one, unless it is mapped."""
     mapping = mapping_of(matrix)
-    if mapping is None and (not most_values or count * matrix.shape[1] <= most_values):
+    if mapping is None:
         return (slice(0, count),)
-    step = max(1, (most_values or _BATCH_BYTES // matrix.itemsize) // matrix.shape[1])
-    return _releasing(mapping, count, step, max(1, _BATCH_BYTES // (step * matrix[0].nbytes)))
+    return _releasing(mapping, count, max(1, _BATCH_BYTES // (matrix[0].nbytes + _LARGEST_PAGE)), 1)
+
+
+def bands(matrix: np.ndarray, most_values: int) -> Iterable[slice]:
+    """Cut all the rows into slices of about `most_values` values."""
+    if matrix.size <= most_values:
+        return (slice(0, len(matrix)),)
+    step = max(1, most_values // matrix.shape[1])
+    held = max(1, _BATCH_BYTES // (step * matrix[0].nbytes))
+    return _releasing(mapping_of(matrix), len(matrix), step, held)
 
 
 def _releasing(mapping: mmap.mmap | None, count: int, step: int, held: int) -> Iterator[slice]:

@@ -8,7 +8,7 @@ from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.core.simd import lanes, load, load_as, multiply_add, splat, store, sum_lanes
-from seqsvm.kernels.mapped import mapping_of, row_batches
+from seqsvm.kernels.mapped import bands, mapping_of
 from seqsvm.kernels.vector_samples import checked_array
 from seqsvm.kernels.weighted_sums import read_only
 
@@ -52,7 +52,7 @@ def check_gram(matrix: np.ndarray) -> None:
     if not np.isfinite(differences[i]):
         _check_in_batches(matrix)
     column = np.empty(n)
-    for batch in row_batches(by_rows, n):
+    for batch in bands(by_rows, _READ_AT_ONCE):
         column[batch] = by_rows[batch, i]
     j = np.abs(by_rows[i] - column).argmax()
     if abs(matrix[i, j] - matrix[j, i]) > _ASYMMETRY * np.abs(by_rows[i]).max():
@@ -63,7 +63,7 @@ def check_gram(matrix: np.ndarray) -> None:
 
 
 def _check_in_batches(matrix: np.ndarray) -> None:
-    for batch in row_batches(matrix, len(matrix), _READ_AT_ONCE):
+    for batch in bands(matrix, _READ_AT_ONCE):
         check_finite(matrix[batch], batch.start)
 
 
@@ -74,7 +74,7 @@ def _row_sums_less_column_sums(matrix: np.ndarray) -> np.ndarray:
 
     def read(part: np.ndarray, first: int) -> np.ndarray:
         differences = np.zeros(n)
-        for batch in row_batches(part, len(part), _READ_AT_ONCE):
+        for batch in bands(part, _READ_AT_ONCE):
             rows = read_only(np.ascontiguousarray(part[batch]))
             _add_differences(rows, first + batch.start, probe, differences)
         return differences

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from seqsvm.kernels.base import Kernel, Samples, Scorer
-from seqsvm.kernels.mapped import row_batches
+from seqsvm.kernels.mapped import bands
 from seqsvm.kernels.precomputed import as_matrix, check_finite
 from seqsvm.kernels.vector import Linear
 from seqsvm.kernels.vector_samples import weigh_features
@@ -101,7 +101,7 @@ class KernelExpansion(BaseEstimator):
 
         def score(K: np.ndarray) -> np.ndarray:
             scores = np.empty((len(K), terms.n_machines))
-            for batch in row_batches(K, len(K), _CHECKED_AT_ONCE):
+            for batch in bands(K, _CHECKED_AT_ONCE):
                 check_finite(K[batch], batch.start)
                 scores[batch] = terms.score(K[batch], None, support)
             return scores

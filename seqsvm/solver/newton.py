@@ -16,7 +16,7 @@ from seqsvm.solver.state import BETA, GROUP, RESIDUAL, UP, free_variables, move,
 _PATIENCE = 15  # steps per variable within which SMO ends on most problems
 _LARGEST_FACE = 2000  # free variables, whose inverse takes a fraction of a second
 _JITTER = 1e-11  # of the diagonal, so that a singular face has an inverse
-_DESCENT_WORK = 2**29
+_DESCENT_WORK = 2**28  # values visited between two chances to interrupt
 _LONGEST_STEP = 1e6  # in Newton steps, where nothing else ends a line
 
 

@@ -19,7 +19,7 @@ PADDING = 8
 _SNAP = 1 - 1e-12  # a step this close to a bound reaches it
 
 
-@jit
+@inline
 def new_state(size: int, n_groups: int) -> np.ndarray:
     """Return the state of `size` variables, all held at zero."""
     state = np.zeros((UP + 2 * n_groups, size + -size % PADDING))
@@ -73,7 +73,7 @@ def move(state: np.ndarray, i: int, change: float, epsilon: float) -> float:
     return state[BETA, i] - old
 
 
-@jit
+@inline
 def restore_sum(state: np.ndarray, group: int, total: float, epsilon: float) -> None:
     """Move as few variables as it takes, free ones first, for `group` to add up to `total`."""
     missing, size = total, abs(total)
