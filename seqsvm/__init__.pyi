@@ -1,4 +1,5 @@
 from . import kernels as kernels
+from . import plots as plots
 from .core.config import config as config
 from .core.errors import FormatError as FormatError
 from .core.errors import SeqsvmError as SeqsvmError
@@ -26,7 +27,6 @@ from .pipelines.microarray.preprocessing import MissingProbeFilter as MissingPro
 from .pipelines.microarray.preprocessing import ProbeScaler as ProbeScaler
 from .pipelines.microarray.preprocessing import QuantileNormalizer as QuantileNormalizer
 from .pipelines.microarray.preprocessing import VariationFilter as VariationFilter
-from .pipelines.report import plots as plots
 from .pipelines.report.page import write_report as write_report
 from .pipelines.sequences.estimators import SequenceClassifier as SequenceClassifier
 from .pipelines.sequences.estimators import SequenceRegressor as SequenceRegressor

@@ -39,14 +39,12 @@ _WIDEST_STEP = 6
 _MANY_REGISTERS = VECTOR_BYTES == 64
 
 
-class _Work(NamedTuple):
-    """One thread's scratch space. A group's queries lie end to end, with margins, in its rows."""
+class _Group(NamedTuple):
+    """Queries that lie end to end, with margins, in one run of rows."""
 
     rows: np.ndarray  # where each row's letter starts in the profile
     tops: np.ndarray  # the first row of each query, and the end
     used: np.ndarray  # whether each letter is in the group
-    profile: np.ndarray
-    edge: np.ndarray  # `any` and `across` of each row, from the last pass
 
 
 def padded_table(scores: np.ndarray, padding: Any, dtype: Any) -> np.ndarray:
@@ -78,16 +76,13 @@ def walk(
     size = len(queries) * len(targets) if pairs is None else len(chosen)
     width = lane_count(table.dtype)
     n_rows = max(queries.lengths.max() + 2 * _WIDEST_STEP, _GROUP_ROWS)
-    work = _Work(
-        np.empty(n_rows, np.int64),
-        np.zeros(_GROUP_QUERIES + 1, np.int64),
-        np.empty(len(table), bool),
-        aligned_empty(len(table) * _WIDEST_STEP * width, table.dtype),
-        aligned_empty(2 * n_rows * width, table.dtype),
-    )
+    tops = np.zeros(_GROUP_QUERIES + 1, np.int64)
+    group = _Group(np.empty(n_rows, np.int64), tops, np.empty(len(table), bool))
+    profile = aligned_empty(len(table) * _WIDEST_STEP * width, table.dtype)
+    edge = aligned_empty(2 * n_rows * width, table.dtype)  # each row's `any` and `across`
     results = np.empty((2 if table.itemsize == 8 else 1, size), table.dtype)
     sides = (queries.codes, queries.offsets), (targets.codes, targets.offsets)
-    _walk_jobs(rule, table, *sides, jobs, chosen, work, results)
+    _walk_jobs(rule, table, *sides, jobs, chosen, group, profile, edge, results)
     return results[0], results[1:].ravel()
 
 
@@ -99,28 +94,37 @@ def _walk_jobs(
     targets: tuple[np.ndarray, np.ndarray],
     jobs: np.ndarray,
     chosen: np.ndarray,
-    work: _Work,
+    group: _Group,
+    profile: np.ndarray,
+    edge: np.ndarray,
     results: np.ndarray,
 ) -> None:
-    done = 0
+    done, width, step = 0, lanes(table), _step(table)
     for job in range(len(jobs)):
         first, stop, these = jobs[job, 0], jobs[job, 1], chosen[jobs[job, 2] : jobs[job, 3]]
-        letters, starts, last = pack(*targets, these, lanes(table), _step(table), len(table) - 1)
+        letters, starts, last = pack(*targets, these, width, step, len(table) - 1)
         shape = len(results), min(_GROUP_QUERIES, stop - first), len(starts)
         history = np.empty(shape, table.dtype)  # the results so far, after each pass
         while first < stop:
-            size = _begin_group(rule, queries[0], queries[1][first : stop + 1], work)
-            for at in range(0, len(starts), lanes(table)):
-                _write_profile(table, letters, at * _step(table), work)
+            size = _lay_out(queries[0], queries[1][first : stop + 1], step, width, group)
+            for row in range(2 * group.tops[size]):
+                store(edge, row * width, splat(edge, rule.zero))
+            for at in range(0, len(starts), width):
+                _write_profile(table, letters, at * step, group.used, profile)
                 going_on = load_as(table, starts, at) == 0
                 for query in range(size):
-                    found = _pass(rule, work, query, going_on)
-                    _record(rule, work, query, going_on, found, history, at)
+                    top, end = group.tops[query], group.tops[query + 1]
+                    found = _pass(rule, group.rows, top, end, profile, edge, going_on)
+                    slot = query * len(starts) + at
+                    factor = _record(rule, going_on, found, history, slot, width if at else 0)
+                    if 8 * width == VECTOR_BYTES and any_lane(factor < 1):
+                        for row in range(2 * top, 2 * end):
+                            store(edge, row * width, load(edge, row * width) * factor)
             for kind in range(len(results)):
                 for query in range(size):
-                    source, target = history[kind, query], results[kind, done + query * len(last) :]
                     for k in range(len(last)):
-                        target[k] = source[np.uint64(last[k])]
+                        place = np.uint64(done + query * len(last) + k)
+                        results[kind, place] = history[kind, query, np.uint64(last[k])]
             first, done = first + size, done + size * len(last)
 
 
@@ -130,59 +134,66 @@ def _step(like: np.ndarray) -> int:
     return _WIDEST_STEP if _MANY_REGISTERS and lanes(like) >= 32 else 4
 
 
-@inline
-def _begin_group(rule: Any, codes: np.ndarray, offsets: np.ndarray, work: _Work) -> int:
-    """Lay out as many of the queries as fit, and return their number."""
-    width, step, padding = lanes(work.edge), _step(work.edge), len(work.used) - 1
-    for letter in range(len(work.used)):
-        work.used[letter] = letter == padding
+@jit
+def _lay_out(codes: np.ndarray, offsets: np.ndarray, step: int, width: int, group: _Group) -> int:
+    """Put as many of the queries in the `group` as fit, and return their number."""
+    padding = len(group.used) - 1
+    for letter in range(len(group.used)):
+        group.used[letter] = letter == padding
     size = row = 0
     while size < min(_GROUP_QUERIES, len(offsets) - 1):
         start, stop = offsets[size], offsets[size + 1]
-        if row + stop - start + 2 * step > len(work.rows):
+        if row + stop - start + 2 * step > len(group.rows):
             break
         for i in range(start - step + 1, stop + step):  # `Best.collect` sees a row from the next
             letter = codes[i] if start <= i < stop else padding
-            work.used[letter], work.rows[row] = True, letter * step * width
-            store(work.edge, 2 * row * width, splat(work.edge, rule.zero))
-            store(work.edge, (2 * row + 1) * width, splat(work.edge, rule.zero))
+            group.used[letter], group.rows[row] = True, letter * step * width
             row += 1
         size += 1
-        work.tops[size] = row
+        group.tops[size] = row
     return size
 
 
 @inline
-def _write_profile(table: np.ndarray, letters: np.ndarray, start: int, work: _Work) -> None:
+def _write_profile(
+    table: np.ndarray, letters: np.ndarray, start: int, used: np.ndarray, profile: np.ndarray
+) -> None:
     width, span = lanes(table), _step(table) * lanes(table)
     for first in range(0, len(table), width):
         for letter in range(len(table)):
-            if work.used[letter]:
+            if used[letter]:
                 scores = load(table, letter * table.shape[1] + first)
                 for at in range(0, span, width):
                     codes, place = load_as(table, letters, start + at), letter * span + at
                     found = permute(scores, codes)
                     if first:
-                        found = where(codes >= first, found, load(work.profile, place))
-                    store(work.profile, place, found)
+                        found = where(codes >= first, found, load(profile, place))
+                    store(profile, place, found)
 
 
 @inline
-def _pass(rule: Any, work: _Work, query: int, going_on: Lanes) -> Lanes:
+def _pass(
+    rule: Any,
+    rows: np.ndarray,
+    top: int,
+    end: int,
+    profile: np.ndarray,
+    edge: np.ndarray,
+    going_on: Lanes,
+) -> Lanes:
     """Take one query down a few columns.
 
     Given 32 registers, each column is a row behind the one before it, so that the cells of a turn
     are independent. With 16, the values that this holds back would spill.
     """
-    edge, profile = work.edge, work.profile
     width, margin = lanes(edge), _step(edge) - 1
     lag = margin if _MANY_REGISTERS else 0
     found = zero = splat(edge, rule.zero)
-    c0 = c1 = c2 = c3 = c4 = c5 = zero, zero, zero, zero, work.rows[0]
-    for i in range(work.tops[query] + margin, work.tops[query + 1] - margin + lag):
+    c0 = c1 = c2 = c3 = c4 = c5 = zero, zero, zero, zero, rows[0]
+    for i in range(top + margin, end - margin + lag):
         left = where(going_on, load(edge, 2 * i * width), zero)
         across = where(going_on, load(edge, (2 * i + 1) * width), zero)
-        before = left, across, zero, zero, work.rows[np.uint64(i)]
+        before = left, across, zero, zero, rows[np.uint64(i)]
         c0, before, found0 = _advance(rule, c0, before, profile, 0)
         c1, before, found1 = _advance(rule, c1, before, profile, 1)
         c2, before, found2 = _advance(rule, c2, before, profile, 2)
@@ -212,19 +223,15 @@ def _advance(
 
 @inline
 def _record(
-    rule: Any, work: _Work, query: int, going_on: Lanes, found: Lanes, history: np.ndarray, at: int
-) -> None:
-    """Add what a pass has `found` to the totals, and keep them from overflowing if they can."""
-    width, zero = lanes(history), splat(history, rule.zero)
-    slot, back = query * history.shape[2] + at, width if at else 0
+    rule: Any, going_on: Lanes, found: Lanes, history: np.ndarray, slot: int, back: int
+) -> Lanes:
+    """Add what a pass has `found` to the totals, and return the factor by which they shrank."""
+    zero, factor = splat(history, rule.zero), splat(history, 1)
     total = rule.collect(where(going_on, load(history, slot - back), zero), zero, found)
-    if 8 * width == VECTOR_BYTES:  # float64, in a form that is known when compiling
-        counter = slot + history.size // 2
-        shrinks, high = where(going_on, load(history, counter - back), 0), total > CEILING
-        if any_lane(high):
-            factor = where(high, SHRINKAGE, splat(history, 1))
-            total, shrinks = total * factor, where(high, shrinks + 1, shrinks)
-            for i in range(2 * work.tops[query], 2 * work.tops[query + 1]):
-                store(work.edge, i * width, load(work.edge, i * width) * factor)
-        store(history, counter, shrinks)
-    store(history, slot, total)
+    if 8 * lanes(history) == VECTOR_BYTES:  # float64, in a form that is known when compiling
+        counter, high = slot + history.size // 2, total > CEILING
+        shrinks = where(going_on, load(history, counter - back), 0)
+        store(history, counter, where(high, shrinks + 1, shrinks))
+        factor = where(high, SHRINKAGE, factor)
+    store(history, slot, total * factor)
+    return factor

@@ -20,6 +20,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
 from numba.extending import overload_method
 
@@ -32,8 +33,7 @@ _method_names: set[str] = set()
 
 def jit(function: Function) -> Function:
     """Compile `function` on first use. Division by zero follows NumPy and does not raise."""
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
-    compiled_from(function.__module__)
+    dispatcher = _dispatcher(function, nogil=True)
     with suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
@@ -41,9 +41,19 @@ def jit(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a step of an inner loop into its jitted callers, at no cost per call."""
+    return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
+
+
+def _dispatcher(function: Callable[..., Any], **options: bool) -> CPUDispatcher:
     compiled_from(function.__module__)
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(function, forceinline=True, **options))
+    common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return _Dispatcher(function, targetoptions=common | options)
+
+
+class _Dispatcher(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile a callee again for each constant that is passed to it."""
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
 
 def jit_methods(cls: Class) -> Class:
@@ -61,7 +71,7 @@ def _resolve_by_class(method: Callable[..., Any]) -> None:
     def choose(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, method.__name__)
 
-    options = {"forceinline": True, "error_model": "numpy"}
+    options = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     overload_method(types.BaseNamedTuple, method.__name__, jit_options=options)(choose)
 
 
