@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
@@ -21,6 +22,8 @@ def as_matrix(K: Any) -> np.ndarray:
     """Return precomputed values as a 2-D array, without copying or loading one that is mapped."""
     if isinstance(K, np.ndarray) and K.ndim == 2 and K.size and K.dtype in (np.float32, np.float64):
         return K if type(K) is np.ndarray else K.view(np.ndarray)
+    if sparse.issparse(K):
+        raise SeqsvmError("A precomputed matrix cannot be sparse. Give K.toarray().")
     return checked_array(K)
 
 
@@ -82,8 +85,9 @@ def _row_sums_less_column_sums(matrix: np.ndarray) -> np.ndarray:
     if matrix.size <= _PARTS * _READ_AT_ONCE or mapping_of(matrix) is not None:
         return read(matrix, 0)
     step = -(-n // _PARTS)
+    parts = run(lambda top: read(matrix[top : top + step], top), range(0, n, step))
     with np.errstate(invalid="ignore"):
-        return sum(run(lambda top: read(matrix[top : top + step], top), range(0, n, step)))
+        return np.sum(parts, axis=0)
 
 
 @jit

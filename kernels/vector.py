@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from sklearn.utils.extmath import row_norms
 
 from seqsvm.core.checks import check_integer, check_number
-from seqsvm.core.errors import unknown_name
+from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.kernels.base import Kernel, Scorer, SharedGram
 from seqsvm.kernels.vector_kernel import VectorKernel, tiled_matrix
 from seqsvm.kernels.vector_samples import (
@@ -175,5 +175,9 @@ class SharedPairs(SharedGram):
 
 
 def _scaled_gamma(means: np.ndarray, variances: np.ndarray, n_features: int) -> float:
-    variance = (variances.sum() + np.square(means - means.sum() / len(means)).sum()) / len(means)
+    n = len(means)
+    with np.errstate(over="ignore", invalid="ignore"):
+        variance = (variances.sum() + np.square(means - means.sum() / n).sum()) / n
+    if not np.isfinite(variance):
+        raise SeqsvmError("The squares of the features overflow. Scale them.")
     return float(1 / (n_features * variance)) if variance > 0 else 1.0

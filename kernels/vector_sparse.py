@@ -73,7 +73,8 @@ class SparseTiles(VectorTiles):
     ) -> None:
         X = rows.values
         own = X.indptr[start : stop + 1], X.indices, X.data, rows.norms[start:stop]
-        _fill(*own, *columns.values, columns.norms, self.radial, self.curve, out, places)
+        lists: tuple[np.ndarray, np.ndarray, np.ndarray] = columns.values
+        _fill(*own, *lists, columns.norms, self.radial, self.curve, out, places)
 
 
 @jit

@@ -45,7 +45,7 @@ class Terms(NamedTuple):
 
     def add(self, tile: np.ndarray, first: int, sums: np.ndarray) -> None:
         """Add to machines x samples `sums` the `tile` of the support vectors from `first` on."""
-        _add(*self[:3], self.supports.searchsorted(first), tile, first, sums)
+        _add(*self[:3], int(self.supports.searchsorted(first)), tile, first, sums)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -90,7 +90,7 @@ def _score(
     width = min(_SAMPLES_AT_ONCE, len(rows) + -len(rows) % _WIDEST_VECTOR)
     tile = np.zeros((_SUPPORT_AT_ONCE, width))
     for top in range(0, len(rows), _SAMPLES_AT_ONCE):
-        count, term = min(width, len(rows) - top), np.int64(0)
+        count, term = min(width, len(rows) - top), 0
         sums = np.zeros((out.shape[1], width))
         for first in range(0, len(columns), _SUPPORT_AT_ONCE):
             wanted = columns[first : first + _SUPPORT_AT_ONCE]

@@ -218,7 +218,7 @@ class KernelMachine(KernelExpansion, ABC):
     ) -> None:
         """Set the fitted attributes, and forget the support vectors of an earlier fit."""
         for name in ("kernel_", "support_vectors_", "n_features_in_", "_derived"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         used = np.zeros(len(rows), bool)
         for task, solution in zip(tasks, solutions, strict=True):
             used[task.places[solution.coefficients != 0]] = True

@@ -1,6 +1,9 @@
 """Support vector classifiers. `docs/formulations.md` derives each dual."""
 
+import warnings
+
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
@@ -157,6 +160,13 @@ class NuSVC(KernelClassifier, QuadraticMachine):
         rho = found.half_spread  # the margin in units of f, which is to be 1
         if rho == 0:
             raise SeqsvmError(f"With nu={self.nu:g} the classes have no margin. Give a larger nu.")
+        if abs(rho) < found.gap:
+            warnings.warn(
+                f"With nu={self.nu:g} the margin is below the optimality gap of {found.gap:.3g}, "
+                "so the machine is mostly noise. Give a larger nu, or a smaller tol.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return found.scaled(1 / abs(rho))
 
 

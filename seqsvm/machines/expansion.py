@@ -89,7 +89,7 @@ class KernelExpansion(BaseEstimator):
 
     def _once(self, make: Callable[[], Any]) -> Any:
         """Return what the method `make` derives from the fitted model, which is not saved."""
-        derived = vars(self).setdefault("_derived", {})
+        derived = self.__dict__.setdefault("_derived", {})
         if make.__name__ not in derived:
             derived[make.__name__] = make()
         return derived[make.__name__]
@@ -119,8 +119,8 @@ class KernelExpansion(BaseEstimator):
     def __copy__(self) -> Self:
         # Folds and rounds copy a machine thousands of times, which pickling's route makes slow.
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        vars(twin).pop("_derived", None)
+        twin.__dict__.update(vars(self))
+        twin.__dict__.pop("_derived", None)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

@@ -72,7 +72,8 @@ def check_weights(sample_weight: Any, n: int) -> np.ndarray:
     """Return a weight for each of `n` samples."""
     if sample_weight is None:
         return np.ones(n)
-    weights = np.asarray(sample_weight, float)
+    with _as_our_error():
+        weights = np.asarray(sample_weight, float)
     if weights.shape not in ((), (n,)):
         raise SeqsvmError(f"sample_weight has shape {weights.shape}, but there are {n:,} samples.")
     if not (np.isfinite(weights) & (weights >= 0)).all():

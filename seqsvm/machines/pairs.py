@@ -44,7 +44,7 @@ class DecisionDag:
         values = np.zeros((n, ends[-1]))
 
         def admit(rows: np.ndarray, joining: int, left: range) -> None:
-            rivals = [_machine(*sorted((joining, c)), k) for c in left if c != joining]
+            rivals = [_machine(min(joining, c), max(joining, c), k) for c in left if c != joining]
             used = [self._columns[self._offsets[m] : self._offsets[m + 1]] for m in rivals]
             columns = np.unique(np.concatenate(used))
             columns = columns[slice(*columns.searchsorted(ends[joining : joining + 2]))]

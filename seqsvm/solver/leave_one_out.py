@@ -57,4 +57,4 @@ def leave_one_out(gram: GramRows, dual: Dual, tol: float) -> np.ndarray:
 def _hold_at_zero(state: np.ndarray, i: int, epsilon: float) -> None:
     state[BETA, i] = state[LOWER, i] = state[UPPER, i] = 0
     mark(state, i, epsilon)
-    restore_sum(state, np.int64(0), 0.0, epsilon)
+    restore_sum(state, 0, 0.0, epsilon)

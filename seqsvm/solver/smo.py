@@ -78,8 +78,7 @@ def smo(Q: np.ndarray, state: np.ndarray, epsilon: float, tol: float, max_steps:
     diagonal = np.empty(len(Q))
     for i in range(len(Q)):
         diagonal[i] = Q[i, i]
-    steps = settled = 0
-    group = i = j = np.int64(0)  # a literal 0 would compile each pass twice
+    steps = settled = group = i = j = 0
     rise = fall = 0.0
     while True:
         gain, i = _update_and_pick(Q, state, i, rise, j, fall, group)

@@ -32,7 +32,7 @@ class WorkingSet:
         if self._size >= len(self._newest):
             return np.arange(len(self._newest))
         taken = _keep_free(state, self._newest, self._size // 2)
-        room = self._size - np.count_nonzero(taken)
+        room = self._size - int(np.count_nonzero(taken))
         if self._blocked >= _BLOCKED_ROUNDS:
             turn = room * 3 // 4, least, self._cursor, self._stride
             self._cursor, added = _take_in_turn(state, taken, self._newest, *turn)

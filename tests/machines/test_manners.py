@@ -139,6 +139,8 @@ def with_value(matrix, value, place=(3, 2)):
         (SVC(lambda A, B: 1.0), X, y, "matrix of all their pairs"),
         (SVC("poly", gamma=1, degree=200), 1e3 * X, y, "overflow"),
         (SVC("linear"), 1e200 * X, y, "overflow"),
+        (SVC(), 1e200 * X, y, "overflow"),
+        (SVC("precomputed"), sparse.eye_array(40), y, "cannot be sparse"),
         (SVC("rfb"), X, y, "Did you mean 'rbf'"),
         (SVC(Spectrum), SEQUENCES, y, "Give an instance"),
         (SVC(C=0), X, y, "C must be"),
@@ -165,6 +167,11 @@ def test_bad_new_samples_name_their_cause(scheme):
     table = pd.DataFrame(X, columns=list("abcd"))
     with pytest.raises(SeqsvmError, match="same order"):
         SVC(multiclass=scheme).fit(table, np.arange(40) % 3).predict(table[list("dcba")])
+
+
+def test_a_nu_too_small_for_any_margin_is_not_passed_off_as_a_fit():
+    with pytest.warns(ConvergenceWarning, match="larger nu"):
+        NuSVC("linear", nu=0.1).fit(X, y)
 
 
 def test_an_unconverged_fit_says_so_with_its_gap():
