@@ -1,9 +1,5 @@
 """Speed of feature elimination, scores, imputation and the default validation of a cohort."""
 
-import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -18,6 +14,7 @@ from sklearn.impute import KNNImputer
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import scale
 
+from benchmarks.commands import Cost, seqsvm
 from benchmarks.harness import Row, cores, duration, main, race, timed
 from benchmarks.microarray_studies import noise_cohort, read_study
 from seqsvm import RFE, SVC, ExpressionClassifier, ProbeImputer, SelectByScore, evaluate
@@ -30,15 +27,30 @@ def _scaled_vantveer(data: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.ascontiguousarray(scale(X.fillna(X.mean()).fillna(0))), y.to_numpy(str)
 
 
-def _scikit_learn_fold(X: np.ndarray, y: np.ndarray, held_out: int, tol: float) -> float:
+def _scikit_learn_fold(X: np.ndarray, y: np.ndarray, held_out: int) -> float:
     known, labels, new = np.delete(X, held_out, axis=0), np.delete(y, held_out), X[[held_out]]
     while True:
-        machine = svm.SVC(kernel="linear", tol=tol).fit(known, labels)
+        machine = svm.SVC(kernel="linear").fit(known, labels)
         if (remaining := known.shape[1]) == 16:
             return machine.decision_function(new)[0]
         dropped = min(max(1, remaining // 10), remaining - 16)
         kept = np.sort(np.argsort(machine.coef_[0] ** 2)[dropped:])
         known, new = known.take(kept, axis=1), new.take(kept, axis=1)
+
+
+def _check_fold(model: RFE, X: np.ndarray, y: np.ndarray, held_out: int, score: float) -> None:
+    """Check that scikit-learn drops the same features in each round, but for near ties.
+
+    Left to itself it strays: one near tie changes all later rounds, and its tolerance makes many.
+    """
+    known, labels = np.delete(X, held_out, axis=0), np.delete(y, held_out)
+    ranking = model.fit(known, labels).ranking_
+    for rank in range(ranking.max(), 0, -1):
+        left = ranking <= rank
+        machine = svm.SVC(kernel="linear", tol=1e-6).fit(known.compress(left, axis=1), labels)
+        sizes, stays = np.abs(machine.coef_[0]), ranking[left] < rank
+        assert sizes[~stays].max() < sizes[stays].min(initial=np.inf) + 1e-4 * sizes.max()
+    assert_allclose(score, machine.decision_function(X[[held_out]][:, left])[0], atol=1e-3)
 
 
 def elimination(data: Path) -> Iterator[Row]:
@@ -48,16 +60,17 @@ def elimination(data: Path) -> Iterator[Row]:
     with cores(1):
         evaluate(model, X[:, :50], y, cv=2)
         ours, result = timed(lambda: evaluate(model, X, y, cv="loo"))
-        theirs, _ = timed(lambda: [_scikit_learn_fold(X, y, row, 1e-3) for row in folds], repeats=1)
+        theirs, _ = timed(lambda: [_scikit_learn_fold(X, y, row) for row in folds], repeats=1)
+    with cores(2):
+        on_two, _ = timed(lambda: evaluate(model, X, y, cv="loo"))
     theirs *= len(y) / len(folds)
-    # At its default tolerance scikit-learn's own result depends on the order of the samples.
-    exact = [_scikit_learn_fold(X, y, row, 1e-8) for row in folds]
-    assert_allclose(result.predictions["score"].iloc[folds], exact, atol=0.01)
+    for row in folds[::2]:
+        _check_fold(model, X, y, row, result.predictions["score"].iloc[row])
     yield (
-        "leave-one-out RFE to 16 features, 78 x 24,481",
-        duration(ours),
-        f"scikit-learn {duration(theirs)}, from {len(folds)} folds",
-        f"{theirs / ours:.0f}x",
+        "leave-one-out RFE to 16 features, 78 x 24,481, on one core; on two",
+        f"{duration(ours)}; {duration(on_two)}",
+        f"scikit-learn {duration(theirs)} on one, scaled from {len(folds)} folds",
+        f"{theirs / ours:.0f}x; {theirs / on_two:.0f}x",
     )
     few = X[:, :2000]
     with cores(1):
@@ -157,27 +170,18 @@ def classifier(data: Path) -> Iterator[Row]:
 def command(data: Path) -> Iterator[Row]:
     cohorts = [noise_cohort(29, 17_836), read_study(data, "vantveer"), noise_cohort(400, 22_000)]
     with TemporaryDirectory() as folder, cores(2):
-        _evaluate_files(Path(folder), *cohorts[1])  # compiles
+        _evaluate_files(Path(folder), *cohorts[0])  # compiles
         for X, y in cohorts:
             seconds, peak = _evaluate_files(Path(folder), X, y)
             work = f"`seqsvm microarray evaluate`, {len(X)} x {X.shape[1]:,}, two cores"
             yield work, f"{duration(seconds)}, {peak / 1e6:.0f} MB"
 
 
-def _evaluate_files(folder: Path, X: pd.DataFrame, y: pd.Series) -> tuple[float, int]:
-    """Return the seconds and the peak bytes of the whole process."""
+def _evaluate_files(folder: Path, X: pd.DataFrame, y: pd.Series) -> Cost:
     matrix, labels = folder / "expression.tsv", folder / "samples.tsv"
     X.T.round(3).to_csv(matrix, sep="\t", index_label="probe")
     y.to_csv(labels, sep="\t", index_label="sample")
-    seqsvm = Path(sys.executable).with_name("seqsvm")
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [seqsvm, "microarray", "evaluate", matrix, "--labels", labels, "--quiet"],
-        stdout=subprocess.DEVNULL,
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, 1024 * usage.ru_maxrss
+    return seqsvm("microarray", "evaluate", matrix, "--labels", labels)
 
 
 if __name__ == "__main__":

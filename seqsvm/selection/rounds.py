@@ -24,9 +24,9 @@ from seqsvm.selection.scores import strongest
 from seqsvm.validation.runner import Outcome, outcome_of
 
 _MATRICES_HELD = 4  # Gram matrices that a round has alive at once
-# The merits of p features lie about 1 / p apart. A solver's slack must be well below that, or it
-# swaps two of them, and every later round amplifies the swap.
-_SLACK = 1e-3
+# A solver's slack can swap two features of nearly equal merit, and every later round amplifies the
+# swap: at tol=1e-3, the order of the samples changes a microarray's whole signature.
+_TOL = 1e-7
 
 
 class Rounds(ABC):
@@ -128,7 +128,7 @@ class KernelRounds(Rounds):
 
     def _fit(self, rows: np.ndarray) -> None:
         self._gram = self._make_gram(rows)
-        self._refits.fit(self._gram, _SLACK / len(self.features))
+        self._refits.fit(self._gram, _TOL)
 
     def _make_gram(self, rows: np.ndarray) -> np.ndarray:
         self._kernel = self.estimator.make_kernel().fit(self._block(rows))
