@@ -49,6 +49,10 @@ class SVC(KernelClassifier, QuadraticMachine):
         tol: float = 1e-3,
         class_weight: ClassWeight = None,
         max_iter: int = -1,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        verbose: bool = False,
+        random_state: object = None,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -60,6 +64,10 @@ class SVC(KernelClassifier, QuadraticMachine):
         self.tol = tol
         self.class_weight = class_weight
         self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.verbose = verbose
+        self.random_state = random_state
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -119,6 +127,10 @@ class NuSVC(KernelClassifier, QuadraticMachine):
         tol: float = 1e-3,
         class_weight: ClassWeight = None,
         max_iter: int = -1,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        verbose: bool = False,
+        random_state: object = None,
     ) -> None:
         self.kernel = kernel
         self.nu = nu
@@ -129,6 +141,10 @@ class NuSVC(KernelClassifier, QuadraticMachine):
         self.tol = tol
         self.class_weight = class_weight
         self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.verbose = verbose
+        self.random_state = random_state
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -38,6 +38,9 @@ class OneClassSVM(OutlierMixin, QuadraticMachine):
         coef0: float = 0.0,
         tol: float = 1e-3,
         max_iter: int = -1,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.kernel = kernel
         self.nu = nu
@@ -46,6 +49,9 @@ class OneClassSVM(OutlierMixin, QuadraticMachine):
         self.coef0 = coef0
         self.tol = tol
         self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return f(x), which is positive inside the region."""

@@ -25,6 +25,8 @@ class QuadraticMachine(KernelMachine):
         The optimality gap at which the solver stops.
     max_iter : int, default=-1
         The most steps for each machine. -1 is a limit that only hopeless problems reach.
+    cache_size, shrinking, verbose, random_state
+        Have no effect, so that code written for scikit-learn runs as it is.
     """
 
     tol: float

@@ -44,6 +44,9 @@ class SVR(KernelRegressor, QuadraticMachine):
         coef0: float = 0.0,
         tol: float = 1e-3,
         max_iter: int = -1,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -54,6 +57,9 @@ class SVR(KernelRegressor, QuadraticMachine):
         self.coef0 = coef0
         self.tol = tol
         self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -95,6 +101,9 @@ class NuSVR(KernelRegressor, QuadraticMachine):
         coef0: float = 0.0,
         tol: float = 1e-3,
         max_iter: int = -1,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.kernel = kernel
         self.nu = nu
@@ -104,6 +113,9 @@ class NuSVR(KernelRegressor, QuadraticMachine):
         self.coef0 = coef0
         self.tol = tol
         self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
