@@ -6,9 +6,9 @@ from .base import Kernel as Kernel
 from .combination import Product as Product
 from .combination import Scaled as Scaled
 from .combination import Sum as Sum
-from .composition import Composition as Composition
 from .diffusion import Diffusion as Diffusion
-from .embedding import Embedding as Embedding
+from .features.composition import Composition as Composition
+from .features.embedding import Embedding as Embedding
 from .kmers.gapped import GappedKmer as GappedKmer
 from .kmers.mismatch import Mismatch as Mismatch
 from .kmers.spectrum import Spectrum as Spectrum
@@ -17,8 +17,8 @@ from .repair import GramRepair as GramRepair
 from .repair import Repaired as Repaired
 from .spec import parse_kernel as parse_kernel
 from .subsequence import Subsequence as Subsequence
-from .vector import RBF as RBF
-from .vector import Linear as Linear
-from .vector import Polynomial as Polynomial
-from .vector import Sigmoid as Sigmoid
+from .vectors.standard import RBF as RBF
+from .vectors.standard import Linear as Linear
+from .vectors.standard import Polynomial as Polynomial
+from .vectors.standard import Sigmoid as Sigmoid
 from .weighted_degree import WeightedDegree as WeightedDegree

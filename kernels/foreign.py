@@ -11,7 +11,7 @@ from scipy import sparse
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels.base import Kernel, Samples
 from seqsvm.kernels.precomputed import check_finite, check_gram
-from seqsvm.kernels.vector_samples import as_vectors
+from seqsvm.kernels.vectors.samples import as_vectors
 
 
 class CallableKernel(Kernel):

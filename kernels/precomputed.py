@@ -10,7 +10,7 @@ from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.core.simd import lanes, load, load_as, multiply_add, splat, store, sum_lanes
 from seqsvm.kernels.mapped import bands, mapping_of
-from seqsvm.kernels.vector_samples import checked_array
+from seqsvm.kernels.vectors.samples import checked_array
 from seqsvm.kernels.weighted_sums import read_only
 
 _READ_AT_ONCE = 2**21  # values

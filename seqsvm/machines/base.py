@@ -14,8 +14,8 @@ from seqsvm.core.progress import track
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.foreign import CallableKernel
 from seqsvm.kernels.precomputed import as_matrix, check_gram
-from seqsvm.kernels.vector import RBF, Linear, Polynomial, Sigmoid
-from seqsvm.kernels.vector_kernel import VectorKernel
+from seqsvm.kernels.vectors.base import VectorKernel
+from seqsvm.kernels.vectors.standard import RBF, Linear, Polynomial, Sigmoid
 from seqsvm.machines.expansion import KernelExpansion
 from seqsvm.machines.inputs import check_numbers, check_weights, note_features
 from seqsvm.solver.computed import fit_rows_of

@@ -10,8 +10,8 @@ from sklearn.exceptions import NotFittedError
 from seqsvm.kernels.base import Kernel, Samples, Scorer
 from seqsvm.kernels.mapped import bands
 from seqsvm.kernels.precomputed import as_matrix, check_finite
-from seqsvm.kernels.vector import Linear
-from seqsvm.kernels.vector_samples import weigh_features
+from seqsvm.kernels.vectors.samples import weigh_features
+from seqsvm.kernels.vectors.standard import Linear
 from seqsvm.kernels.weighted_sums import Terms
 from seqsvm.machines.inputs import check_features
 from seqsvm.solver.rows import GramRows, stored_scores

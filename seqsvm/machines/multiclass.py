@@ -11,7 +11,7 @@ from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError, preview, unknown_name
 from seqsvm.kernels.base import Samples
 from seqsvm.kernels.precomputed import check_finite
-from seqsvm.kernels.vector_kernel import VectorKernel
+from seqsvm.kernels.vectors.base import VectorKernel
 from seqsvm.kernels.weighted_sums import Terms
 from seqsvm.machines.base import KernelMachine, Task
 from seqsvm.machines.expansion import in_batches

@@ -13,8 +13,8 @@ from sklearn.utils.extmath import row_norms
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import stop_if_cancelled
-from seqsvm.kernels.vector import GammaKernel, Linear
-from seqsvm.kernels.vector_tiles import apply_curve
+from seqsvm.kernels.vectors.standard import GammaKernel, Linear
+from seqsvm.kernels.vectors.tiles import apply_curve
 from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.virtual import VirtualSVC
 from seqsvm.selection.objective import curve_changes, objective_changes

@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike
 
 from seqsvm.core.config import memory_budget, thread_count
 from seqsvm.kernels.base import Kernel, Samples
-from seqsvm.kernels.vector_kernel import VectorKernel, pair_work, tiled_matrix
-from seqsvm.kernels.vector_tiles import VectorTiles
+from seqsvm.kernels.vectors.base import VectorKernel, pair_work, tiled_matrix
+from seqsvm.kernels.vectors.tiles import VectorTiles
 from seqsvm.solver.kept import KeptRows
 from seqsvm.solver.recent import RecentRows
 from seqsvm.solver.rows import GramRows, StoredRows

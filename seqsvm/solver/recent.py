@@ -5,7 +5,7 @@ import numpy as np
 from seqsvm.core.config import memory_budget
 from seqsvm.core.parallel import stop_if_cancelled
 from seqsvm.core.simd import aligned_empty
-from seqsvm.kernels.vector_tiles import Side, VectorTiles
+from seqsvm.kernels.vectors.tiles import Side, VectorTiles
 from seqsvm.kernels.weighted_sums import read_only
 from seqsvm.solver.rows import add_rows
 

@@ -9,7 +9,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 
 from seqsvm import SVC, config, load, save
-from seqsvm.kernels import Embedding, language_model
+from seqsvm.kernels import Embedding
+from seqsvm.kernels.features import language_model
 
 RESIDUES = "LAGVSERTIDPKQNFYMHWCXBUZO"
 WINDOW = 40

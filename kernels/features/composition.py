@@ -13,7 +13,7 @@ from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.kernels.alphabets import BIOLOGICAL, Alphabet, Encoded
 from seqsvm.kernels.base import Samples, SharedGram
-from seqsvm.kernels.feature_kernel import FeatureKernel
+from seqsvm.kernels.features.base import FeatureKernel
 from seqsvm.kernels.kmers.windows import Windows, batches
 from seqsvm.kernels.kmers.words import Vocabulary
 from seqsvm.kernels.sequences import Sequences

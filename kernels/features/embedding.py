@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.kernels.feature_kernel import FeatureKernel
-from seqsvm.kernels.language_model import locate, network
+from seqsvm.kernels.features.base import FeatureKernel
+from seqsvm.kernels.features.language_model import locate, network
 from seqsvm.kernels.sequences import Sequences
 
 

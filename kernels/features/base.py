@@ -1,4 +1,4 @@
-"""RBF kernels on a vector of features for each sequence."""
+"""What the kernels on features share: the RBF kernel, and learning its gamma in each fold."""
 
 from abc import abstractmethod
 from copy import copy
@@ -11,7 +11,7 @@ from sklearn.base import clone
 from seqsvm.kernels.base import Kernel, Samples, Scorer, SharedGram
 from seqsvm.kernels.sequence_kernel import SequenceKernel
 from seqsvm.kernels.sequences import Sequences
-from seqsvm.kernels.vector import RBF
+from seqsvm.kernels.vectors.standard import RBF
 
 
 class FeatureKernel(SequenceKernel):

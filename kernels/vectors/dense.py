@@ -25,7 +25,7 @@ from seqsvm.core.simd import (
     sum_lanes,
 )
 from seqsvm.kernels.base import Scorer
-from seqsvm.kernels.vector_tiles import Curve, Side, Vectors, VectorTiles, finish, parts_of
+from seqsvm.kernels.vectors.tiles import Curve, Side, Vectors, VectorTiles, finish, parts_of
 from seqsvm.kernels.weighted_sums import Terms, read_only
 
 _GROUP = 6  # rows, whose sums fill twelve registers

@@ -11,14 +11,14 @@ from sklearn.utils.extmath import row_norms
 from seqsvm.core.checks import check_integer, check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.kernels.base import Kernel, Scorer, SharedGram
-from seqsvm.kernels.vector_kernel import VectorKernel, tiled_matrix
-from seqsvm.kernels.vector_samples import (
+from seqsvm.kernels.vectors.base import VectorKernel, tiled_matrix
+from seqsvm.kernels.vectors.samples import (
     dot_products,
     mean_vector,
     row_moments,
     weigh_features,
 )
-from seqsvm.kernels.vector_tiles import (
+from seqsvm.kernels.vectors.tiles import (
     DECAY,
     PLAIN,
     POWER,

@@ -10,7 +10,7 @@ from sklearn.utils.extmath import row_norms
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
 from seqsvm.core.simd import lanes, load, multiply_add, splat, sum_lanes
-from seqsvm.kernels.vector_tiles import Vectors
+from seqsvm.kernels.vectors.tiles import Vectors
 from seqsvm.kernels.weighted_sums import read_only
 
 

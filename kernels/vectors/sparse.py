@@ -8,7 +8,7 @@ from scipy import sparse
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.kernels.base import Scorer
-from seqsvm.kernels.vector_tiles import (
+from seqsvm.kernels.vectors.tiles import (
     CURVE_WORK,
     Curve,
     Side,

@@ -12,10 +12,10 @@ from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import run
 from seqsvm.kernels.base import Kernel, Scorer, SharedGram
 from seqsvm.kernels.tiles import Tiling
-from seqsvm.kernels.vector_dense import DenseTiles
-from seqsvm.kernels.vector_samples import as_vectors, mean_vector
-from seqsvm.kernels.vector_sparse import SparseTiles, sparse_pair_work
-from seqsvm.kernels.vector_tiles import (
+from seqsvm.kernels.vectors.dense import DenseTiles
+from seqsvm.kernels.vectors.samples import as_vectors, mean_vector
+from seqsvm.kernels.vectors.sparse import SparseTiles, sparse_pair_work
+from seqsvm.kernels.vectors.tiles import (
     CURVE_WORK,
     DECAY,
     PLAIN,

@@ -1,0 +1,1 @@
+"""RBF kernels on a vector of features for each sequence."""
