@@ -17,7 +17,7 @@ _SHORT_LISTS = {
     "protein": (
         "local-alignment",
         "local-alignment+0.3*composition:ends=25",
-        "mismatch+0.3*composition:ends=25",
+        "mismatch+0.2*(composition+composition:ends=25+composition:ends=60)",
         "spectrum+composition:ends=25",
         "spectrum",
     ),

@@ -60,11 +60,7 @@ class Grams:
             return Matrix(*self._shared(kernel).fold(rows), self.X, rows)
         fitted, samples = clone(kernel), self.X if len(rows) == len(self.X) else self.X[rows]
         with self.spare_memory():
-            whole, budget = len(rows) ** 2 * np.dtype(self.dtype).itemsize, memory_budget()
-            # A whole sum is added up from whole parts. Where those do not fit, rows take over.
-            room = budget if len(parts_of(kernel)) * whole <= budget else min(budget, whole - 1)
-            with config(memory=room):
-                gram = fit_rows_of(fitted, samples, self.dtype)
+            gram = fit_rows_of(fitted, samples, self.dtype)
         return Matrix(fitted, gram, samples, np.arange(len(rows)))
 
     def block(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
