@@ -77,7 +77,7 @@ def _count_titles(grid: Grid, rows: np.ndarray) -> int:
     for n, corner in enumerate(grid.texts(rows if doubtful else rows[:1], [0])):
         if is_heading(corner):
             return n
-    after_blank = np.flatnonzero(np.diff(rows) > 1) + 1
+    after_blank = (np.flatnonzero(np.diff(rows) > 1) + 1).tolist()
     return next((n for n in after_blank if len(grid.filled_columns(rows[n])) > 1), 0)
 
 
