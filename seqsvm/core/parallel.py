@@ -61,15 +61,31 @@ def run(
             pool.shutdown(cancel_futures=True)
 
 
-def spread(
+def in_turn(
     function: Callable[[Item], Result], items: Sequence[Item], *, label: str | None = None
 ) -> list[Result]:
-    """Do as `run` does, but on the configured executor if there is one.
+    """Do as `run` does, but give each item all the threads and all the memory."""
+    results = []
+    with track(label, len(items)) as advance:
+        for item in items:
+            results.append(function(item))
+            advance(1)
+    return results
+
+
+def spread(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    label: str | None = None,
+    locally: Callable[..., list[Result]] = run,
+) -> list[Result]:
+    """Do as `locally` does, but on the configured executor if there is one.
 
     Then `function` works on a copy of what it refers to, so it must return all that it finds.
     """
     if "executor" not in current_settings():
-        return run(function, items, label=label)
+        return locally(function, items, label=label)
     results = dict(on_executor(function, items, label=label))
     return [results[index] for index in range(len(items))]
 

@@ -183,24 +183,6 @@ def load_as(typing: Any, like: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def gather(typing: Any, array: Any, indices: Any) -> Any:
-    """Return the elements of `array` at a vector of `indices`."""
-    vector = Vector(array.dtype, indices.lanes)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = context.get_value_type(vector)(ir.Undefined)
-        by_lane, single = types.none(array, indices.dtype), Vector(array.dtype, 1)
-        for lane in map(_INDEX, range(vector.lanes)):
-            index = builder.extract_element(arguments[1], lane)
-            pointer = _address(context, builder, by_lane, (arguments[0], index), single)
-            value = builder.extract_element(builder.load(pointer, align=1), _INDEX(0))
-            result = builder.insert_element(result, value, lane)
-        return result
-
-    return (vector(array, indices), emit) if array.layout == "C" else None
-
-
-@intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Write the lanes of `value` to `array` from `index` on, converted to its dtype."""
     stored = Vector(array.dtype, value.lanes)

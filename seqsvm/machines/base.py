@@ -9,8 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from seqsvm.core.errors import SeqsvmError, unknown_name
-from seqsvm.core.parallel import run
-from seqsvm.core.progress import track
+from seqsvm.core.parallel import in_turn, run
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.foreign import CallableKernel
 from seqsvm.kernels.precomputed import as_matrix, check_gram
@@ -202,14 +201,9 @@ class KernelMachine(KernelExpansion, ABC):
         machines = range(len(tasks))
         if max(sizes) < _THREADED_FROM:
             solutions = list(map(train, machines))
-        elif len(tasks) > 1 and gram.trains_at_once(sizes):
-            solutions = run(train, machines, label="Training")
         else:
-            solutions = []
-            with track("Training", len(tasks)) as advance:
-                for machine in machines:
-                    solutions.append(train(machine))
-                    advance(1)
+            at_once = len(tasks) > 1 and gram.trains_at_once(sizes)
+            solutions = (run if at_once else in_turn)(train, machines, label="Training")
         self._keep(tasks, solutions, y, rows)
         return self
 

@@ -9,9 +9,8 @@ import numpy as np
 from scipy.linalg import lapack
 from sklearn.base import clone
 
-from seqsvm.core.config import config, current_settings, memory_budget, thread_count
-from seqsvm.core.parallel import spread
-from seqsvm.core.progress import track
+from seqsvm.core.config import config, memory_budget, thread_count
+from seqsvm.core.parallel import in_turn, spread
 from seqsvm.kernels.base import SharedGram
 from seqsvm.kernels.precomputed import as_matrix, check_gram
 from seqsvm.machines.base import KernelMachine
@@ -130,14 +129,7 @@ class MachineRunner(FoldRunner):
             machine = copy(self.model).fit(self._samples[train], y[train])
             return outcome_of(machine, self._samples[test])
 
-        if "executor" in current_settings():
-            return spread(refit, folds, label="Validating")
-        outcomes = []
-        with track("Validating", len(folds)) as advance:
-            for fold in folds:
-                outcomes.append(refit(fold))
-                advance(1)
-        return outcomes
+        return spread(refit, folds, label="Validating", locally=in_turn)
 
     def _fit_and_score(
         self, y: np.ndarray, train: np.ndarray, test: np.ndarray, start: KernelMachine | None

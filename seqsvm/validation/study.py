@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seqsvm.core.config import current_settings, memory_budget, thread_count
+from seqsvm.core.config import memory_budget, thread_count
 from seqsvm.core.errors import SeqsvmError, preview
-from seqsvm.core.parallel import spread
-from seqsvm.core.progress import track
+from seqsvm.core.parallel import in_turn, run, spread
 from seqsvm.validation import records
 from seqsvm.validation.held_out import HeldOut
 from seqsvm.validation.permutation import permute
@@ -106,14 +105,8 @@ class Study:
         task, numbers = partial(self._permuted_error, cv), range(self.permutations)
         width = max(getattr(self.runner.X, "shape", self.y.shape))
         needed = _MATRICES_PER_RUN * 8 * len(self.y) * width * thread_count()
-        if "executor" in current_settings() or needed <= memory_budget():
-            return spread(task, numbers, label="Permuting labels")
-        errors = []
-        with track("Permuting labels", len(numbers)) as advance:
-            for number in numbers:
-                errors.append(task(number))
-                advance(1)
-        return errors
+        locally = run if needed <= memory_budget() else in_turn
+        return spread(task, numbers, label="Permuting labels", locally=locally)
 
     def _permuted_error(self, cv: Any, number: int) -> float:
         y = permute(self.y, self.runner.groups, np.random.default_rng([self.seed, number, 1]))

@@ -32,15 +32,16 @@ def test_saturating_sums_stop_at_the_ends_of_the_type():
     assert_array_equal(found, np.clip(a.astype(int) + b, -128, 127))
 
 
-def test_gather_and_reductions_match_numpy():
+def test_permute_and_reductions_match_numpy():
     @njit
     def reduce(values, indices):
-        picked = simd.gather(values, simd.load(indices, 0))
+        picked = simd.permute(simd.load(values, 0), simd.load(indices, 0))
         return simd.sum_lanes(picked), simd.max_lane(picked), simd.lanes(picked)
 
     values, indices = np.arange(128.0) ** 2, np.random.default_rng(0).permutation(128)
     total, largest, count = reduce(values, indices)
-    assert (total, largest) == (values[indices[:count]].sum(), values[indices[:count]].max())
+    picked = values[indices[:count] % count]
+    assert (total, largest) == (picked.sum(), picked.max())
 
 
 @pytest.mark.parametrize(("dtype", "reach"), [(np.float32, 87), (np.float64, 708)])

@@ -5,12 +5,12 @@ from scipy import sparse
 from sklearn import feature_selection, svm
 from sklearn.base import clone
 from sklearn.decomposition import PCA
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from seqsvm import (
@@ -70,7 +70,7 @@ def test_linear_elimination_equals_refitting_from_scratch(step, as_input):
         (SVC("linear", multiclass="ovo", tol=1e-9), svm.SVC(kernel="linear", tol=1e-9)),
         (SVR("linear", tol=1e-9), svm.SVR(kernel="linear", tol=1e-9)),
         (LogisticRegression(),) * 2,
-        (DecisionTreeClassifier(random_state=0),) * 2,
+        (ExtraTreesClassifier(10, random_state=0),) * 2,
     ],
     ids=repr,
 )
