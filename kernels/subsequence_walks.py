@@ -54,13 +54,15 @@ class Walks:
         batches = np.logical_or.reduceat(wanted, range(0, len(Y), PAIRS_AT_ONCE), axis=1)
         out = np.zeros((len(X), batches.shape[1] * PAIRS_AT_ONCE))
         sides = _letters(X), X.offsets, _letters(Y), Y.offsets
-        _between(*sides, batches, self.k, self.decay, *self._room(X, Y), out)
+        queries, targets, levels = self._room(X, Y)
+        _between(*sides, batches, self.k, self.decay, queries, targets, levels, out)
         return np.ascontiguousarray(out[:, : len(Y)])
 
     def own(self, X: Encoded) -> np.ndarray:
         """Return the value of each sequence against itself. They are sorted longest first."""
         out = np.empty(len(X) + PAIRS_AT_ONCE)
-        _own(_letters(X), X.offsets, self.k, self.decay, *self._room(X, X)[1:], out)
+        _, targets, levels = self._room(X, X)
+        _own(_letters(X), X.offsets, self.k, self.decay, targets, levels, out)
         return out[: len(X)]
 
     def _room(self, X: Encoded, Y: Encoded) -> list[np.ndarray]:

@@ -1,6 +1,7 @@
 """What the kernels that score alignments share."""
 
 from abc import abstractmethod
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ class AlignmentKernel(StringKernel):
     def _self_similarities(self, X: Encoded) -> np.ndarray:
         scoring = self._scoring(X)
         tasks = np.cumsum(X.lengths**2) // _CELLS_PER_TASK
-        starts = np.flatnonzero(np.diff(tasks, prepend=-1))
-        parts = [X.between(*span) for span in zip(starts, [*starts[1:], len(X)], strict=False)]
+        starts = np.flatnonzero(np.diff(tasks, prepend=-1)).tolist()
+        parts = [X.between(*span) for span in pairwise([*starts, len(X)])]
         values = run(lambda part: self._align_each_with_itself(part, scoring), parts)
         return np.concatenate([[], *values])

@@ -56,7 +56,7 @@ def disjoint_scores(
         np.empty((n_rows + 1, count - 1, len(targets)), np.int32),
     )
     work.strip[:, 0] = work.tops[0] = rule.forbidden
-    target_keys = [_key(targets, index) for index in chosen]
+    target_keys = [_key(targets, index) for index in range(len(targets))]
     scores = np.zeros((len(queries), len(targets), count))
     for index, found in enumerate(scores):
         key = _key(queries, index)

@@ -51,8 +51,8 @@ class FoldedMachines:
     def top_words(self, count: int) -> list[list[tuple[str, float]]]:
         """Return the `count` heaviest words of the support for each machine, with weights."""
         words = self._support_words()
-        best = np.empty((0, self._coefficients.shape[1]), np.int64)
-        weights = np.empty(best.shape)
+        best: np.ndarray = np.empty((0, self._coefficients.shape[1]), np.int64)
+        weights: np.ndarray = np.empty(best.shape)
         for rows in batches(words.offsets, np.inf):
             weights = np.vstack((weights, self._sums(words.between(rows.start, rows.stop))))
             best = np.vstack((best, np.repeat(np.c_[rows], best.shape[1], axis=1)))

@@ -45,9 +45,9 @@ class Product:
 
         def add(rows: slice) -> None:
             X, sums = self.X[rows], np.zeros(len(self.Y), np.int64)
+            sources = self.vocabulary.numbers(X), X.offsets, *lists
             target = self.out[rows], self.left, self.row_scales[rows], self.column_scales
-            words = self.vocabulary.numbers(X)
-            _add_postings(words, X.offsets, *lists, sums, self.diagonal + rows.start, *target)
+            _add_postings(*sources, sums, self.diagonal + rows.start, *target)
 
         self._by_rows(add)
 
@@ -62,8 +62,9 @@ class Product:
                 columns = y, offsets[:-1].copy(), offsets[1:]
                 n_rows = first + STRIP - self.diagonal
                 scales = self.row_scales[:n_rows], self.column_scales[first:]
-                target = self.out, self.left + first, *scales
-                _add_strip(x, self.X.offsets, *columns, counts, *target)
+                _add_strip(
+                    x, self.X.offsets, *columns, counts, self.out, self.left + first, *scales
+                )
 
         strips = range(0, len(self.Y), STRIP)
         shares = min(len(strips), thread_count())

@@ -32,7 +32,7 @@ class Vocabulary:
         return self._keys(X, np.uint32, self.size)
 
     def _keys(self, X: Windows, dtype: type, blank: int) -> np.ndarray:
-        keys = np.empty(X.n_residues + VECTOR_BYTES, dtype)
+        keys: np.ndarray = np.empty(X.n_residues + VECTOR_BYTES, dtype)
         _read_words(X.codes, X.valid, X.n_residues, self._positions, self._base, blank, keys)
         return keys[: X.n_residues]
 

@@ -41,7 +41,7 @@ def on_executor(
     costs: Sequence[float] | None = None,
 ) -> Iterator[tuple[int, Any]]:
     """Yield each item's index and `function(item)`, as the configured executor finishes them."""
-    settings = current_settings() | {"n_jobs": 1}  # a task holds one of its worker's threads
+    settings: dict[str, Any] = current_settings() | {"n_jobs": 1}  # a task holds one thread
     executor: Executor = settings.pop("executor")
     name, job = uuid.uuid4().hex, _pickled((function, settings))
     costs = costs or [1] * len(items)
