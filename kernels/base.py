@@ -107,6 +107,9 @@ class Kernel(BaseEstimator, ABC):
 
         return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
 
+    def __radd__(self, other: object) -> "Kernel":
+        return self if other == 0 else NotImplemented  # where `sum` starts
+
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         from seqsvm.kernels.combination import Product, Scaled
 

@@ -11,6 +11,7 @@ PARTS = Spectrum(2), Composition(), Mismatch(3, 1, normalize=False)
 # Each applies to kernels and to their matrices alike.
 FORMULAS = {
     "sum": lambda a, b, c: a + b,
+    "built-in sum": lambda a, b, c: sum([a, b, c]),
     "product": lambda a, b, c: a * c,
     "weights": lambda a, b, c: 0.3 * a + c * 2 + np.float64(0.5) * b,
     "nested": lambda a, b, c: 2 * (a + b) * (c + 0 * a),
