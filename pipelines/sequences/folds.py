@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.linalg import eigh
 
 from seqsvm.core.config import current_settings
-from seqsvm.core.parallel import spread
-from seqsvm.core.progress import track
+from seqsvm.core.parallel import in_turn, spread
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.pipelines.sequences import wording
@@ -139,15 +138,12 @@ class SequenceRunner(FoldRunner):
 
 
 def _one_at_a_time(function: Callable[[Fold], Outcome], folds: Sequence[Fold]) -> list[Outcome]:
-    """Give each fold all the threads and memory. The first computes what the others share."""
-    if "executor" in current_settings():
-        return [function(folds[0]), *spread(function, folds[1:], label="Validating")]
-    outcomes = []
-    with track("Validating", len(folds)) as advance:
-        for fold in folds:
-            outcomes.append(function(fold))
-            advance(1)
-    return outcomes
+    """Give each fold all the threads and memory. An executor gets the first's matrices too."""
+    here = folds[:1] if "executor" in current_settings() else []
+    return [
+        *map(function, here),
+        *spread(function, folds[len(here) :], label="Validating", locally=in_turn),
+    ]
 
 
 def _outcome(trained: Trained, scores: np.ndarray) -> Outcome:

@@ -32,7 +32,7 @@ def with_motif(rng, texts, motif):
 def biopython_scores(X, Y):
     aligner = PairwiseAligner(mode="local", open_gap_score=-11, extend_gap_score=-1)
     aligner.substitution_matrix = substitution_matrices.load("BLOSUM62")
-    return np.array([[aligner.score(x, y) for y in Y] for x in X])
+    return np.array([[aligner.score(str(x), str(y)) for y in Y] for x in X])
 
 
 def same_group(groups):
