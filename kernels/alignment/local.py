@@ -13,7 +13,6 @@ from seqsvm.kernels.alignment.lanes import tiling_by_length
 from seqsvm.kernels.alignment.precision import (
     best_score_attempts,
     matrix_values,
-    own_sum_attempts,
     own_values,
     sum_attempts,
 )
@@ -112,4 +111,4 @@ class LocalAlignment(AlignmentKernel):
         return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes)
 
     def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
-        return own_values(own_sum_attempts(scoring, self.beta), X)
+        return own_values(sum_attempts(scoring, self.beta, large=True), X)

@@ -1,7 +1,7 @@
 """Exact alignment values at the speed of narrow lanes: what overflows is redone wider."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,13 +10,13 @@ import numpy as np
 from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.recurrences import Best, Logarithm, Sum
 from seqsvm.kernels.alignment.scoring import Scoring
-from seqsvm.kernels.alignment.striped import walk_diagonal
-from seqsvm.kernels.alignment.walk import SHRINKAGE, Pairs, padded_table, walk
+from seqsvm.kernels.alignment.striped import SHRINKAGE, striped_sums
+from seqsvm.kernels.alignment.walk import Pairs, padded_table, walk
 from seqsvm.kernels.alphabets import Encoded
 
 # Gives the values of the pairs, and marks those that were out of its range. Both are flat.
 Attempt = Callable[[Encoded, Encoded, Pairs], tuple[np.ndarray, np.ndarray]]
-Walker = Callable[..., tuple[np.ndarray, np.ndarray]]
+Walker = Callable[..., np.ndarray]
 
 _LOG_OF_ZERO = -1e300
 
@@ -27,7 +27,7 @@ def matrix_values(
     """Return a matrix with each `wanted` value from the first of the `attempts` to hold it."""
     values, failed = (flat.reshape(wanted.shape) for flat in attempts[0](queries, targets, None))
     places = np.flatnonzero(failed & wanted)
-    if len(places) > 0.8 * wanted.size:
+    if len(places) > 0.8 * wanted.size:  # all queries can then share each vector of targets
         return matrix_values(attempts[1:], queries, targets, wanted)
     if len(places):
         pairs = np.divmod(places, len(targets))
@@ -69,20 +69,14 @@ def best_score_attempts(scoring: Scoring, on_gpu: bool = False) -> list[Attempt]
     return [*attempts, partial(_in_logarithms, scoring, None)]
 
 
-def sum_attempts(scoring: Scoring, beta: float, on_gpu: bool = False) -> list[Attempt]:
-    """Return ways to find ln(K) / beta, the fastest first."""
-    walkers = {np.float32: gpu.walk if on_gpu else walk, np.float64: walk}
-    return _sum_attempts(scoring, beta, walkers)
-
-
-def own_sum_attempts(scoring: Scoring, beta: float) -> list[Attempt]:
-    """Return ways to find ln(K) / beta of a sequence against itself."""
-    return _sum_attempts(scoring, beta, {np.float64: walk_diagonal})
-
-
-def _sum_attempts(scoring: Scoring, beta: float, walkers: Mapping[Any, Walker]) -> list[Attempt]:
+def sum_attempts(
+    scoring: Scoring, beta: float, on_gpu: bool = False, large: bool = False
+) -> list[Attempt]:
+    """Return ways to find ln(K) / beta, the fastest first. `large` values skip float32."""
+    in_singles = partial(_in_singles, gpu.walk if on_gpu else walk)
+    ways: dict[Any, Any] = {} if large else {np.float32: in_singles}
     attempts: list[Attempt] = []
-    for dtype, walker in walkers.items():
+    for dtype, way in (ways | {np.float64: _in_doubles}).items():
         # No product is smaller than `padding * unit`, so none is a slow denormal number.
         smallest = float(np.finfo(dtype).tiny)
         padding, unit = smallest**0.35, smallest**0.64
@@ -90,49 +84,48 @@ def _sum_attempts(scoring: Scoring, beta: float, walkers: Mapping[Any, Walker]) 
             costs = np.exp([-beta * scoring.gap_open, -beta * scoring.gap_extend])
             rule = Sum(*np.array([0, *costs, unit], dtype))
             table = padded_table(np.exp(beta * scoring.scores), padding, dtype)
-            attempts.append(partial(_in_floats, walker, rule, table, beta))
+            attempts.append(partial(way, rule, table, beta))
     return [*attempts, partial(_in_logarithms, scoring, beta)]
 
 
 def _in_integers(
     walker: Walker, rule: Best, table: np.ndarray, denominator: int, *pairs: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    totals, _ = walker(rule, table, *pairs)
+    totals = walker(rule, table, *pairs)
     scores = np.subtract(totals, rule.zero, dtype=float)
     return scores if denominator == 1 else scores / denominator, totals == ~rule.zero
 
 
-def _in_floats(
-    walker: Walker,
-    rule: Sum,
-    table: np.ndarray,
-    beta: float,
-    queries: Encoded,
-    targets: Encoded,
-    pairs: Pairs,
+def _in_singles(
+    walker: Walker, rule: Sum, table: np.ndarray, beta: float, *pairs: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    logarithms, shrinks = _log_sums(walker, rule, table, queries, targets, pairs)
-    failed, shrunk = ~np.isfinite(logarithms), np.flatnonzero(shrinks)
-    if len(shrunk):
-        # Shrinking a lane but not its unit overweights alignments that start late. That matters
+    logarithms = _logarithms(walker(rule, table, *pairs), rule)
+    return np.divide(logarithms, beta, out=logarithms), ~np.isfinite(logarithms)
+
+
+def _in_doubles(
+    rule: Sum, table: np.ndarray, beta: float, queries: Encoded, targets: Encoded, pairs: Pairs
+) -> tuple[np.ndarray, np.ndarray]:
+    def attempt(rule: Sum, listed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        totals, shrinks = striped_sums(rule, table, queries, targets, listed)
+        return _logarithms(totals, rule) - shrinks * math.log(SHRINKAGE), shrinks > 0
+
+    listed = np.array(pairs or np.divmod(np.arange(len(queries) * len(targets)), len(targets)))
+    logarithms, shrunk = attempt(rule, listed)
+    failed = ~np.isfinite(logarithms)
+    if shrunk.any():
+        # Shrinking a row but not its unit overweights alignments that start late. That matters
         # only if one of them overtakes a lead of some e^1000, and then one more shrinking shows it.
-        those = np.divmod(shrunk, len(targets)) if pairs is None else np.take(pairs, shrunk, axis=1)
-        larger = rule._replace(unit=rule.unit / SHRINKAGE)
-        again, _ = _log_sums(walker, larger, table, queries, targets, tuple(those))
+        again, _ = attempt(rule._replace(unit=rule.unit / SHRINKAGE), listed.compress(shrunk, 1))
         failed[shrunk] |= ~np.isclose(again, logarithms[shrunk], rtol=0, atol=1e-6)
-    return np.divide(logarithms, beta, out=logarithms), failed
+    return logarithms / beta, failed
 
 
-def _log_sums(
-    walker: Walker, rule: Sum, table: np.ndarray, *pairs: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    totals, shrinks = walker(rule, table, *pairs)
+def _logarithms(totals: np.ndarray, rule: Sum) -> np.ndarray:
     logarithms = (totals + rule.unit).astype(float)  # with the empty alignment
     np.log(logarithms, out=logarithms)
     logarithms -= np.log(float(rule.unit))
-    if len(shrinks):
-        logarithms -= shrinks * math.log(SHRINKAGE)
-    return logarithms, shrinks
+    return logarithms
 
 
 def _in_logarithms(
@@ -141,6 +134,6 @@ def _in_logarithms(
     """Find ln(K) / beta, or without `beta` the best score, for any scoring and any length."""
     scaled = scoring.times(beta or 1)
     rule = Logarithm(_LOG_OF_ZERO, scaled.gap_open, scaled.gap_extend, beta is not None)
-    totals, _ = walk(rule, padded_table(scaled.scores, _LOG_OF_ZERO, float), *pairs)
+    totals = walk(rule, padded_table(scaled.scores, _LOG_OF_ZERO, float), *pairs)
     values = np.logaddexp(totals, 0) / beta if beta else np.maximum(totals, 0)
     return values, np.zeros(values.shape, bool)

@@ -1,59 +1,81 @@
-"""The sum over the alignments of a sequence with itself, a pair that would fill only one lane.
+"""The sum over the alignments of one pair at a time, for the few pairs that overflow float32.
 
-Instead each lane takes a stretch of the columns (Farrar 2007). A gap that crosses into a stretch
-is known only when the row is done. Sums are linear, so the next row adds it as it reads this one.
+Those would leave most lanes empty, so each lane takes a stretch of the query instead (Farrar 2007).
+A gap that crosses into a stretch is known only when the row is done. Sums are linear, so the next
+row adds it as it reads this one.
 """
 
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
-from seqsvm.core.simd import lanes, load, multiply_add, splat, store, sum_lanes
+from seqsvm.core.simd import (
+    aligned_empty,
+    lane_count,
+    lanes,
+    load,
+    multiply_add,
+    splat,
+    store,
+    sum_lanes,
+)
 from seqsvm.kernels.alignment.recurrences import Sum
-from seqsvm.kernels.alignment.walk import CEILING, SHRINKAGE, Pairs
 from seqsvm.kernels.alphabets import Encoded
 
+# A total above the ceiling is shrunk, with its row, before it can overflow.
+_CEILING, SHRINKAGE = 2.0**900, 2.0**-300
 _NEGLIGIBLE = 2.0**-1000  # keeps a fading gap from becoming a slow denormal number
 
 
-def walk_diagonal(
-    rule: Sum, table: np.ndarray, X: Encoded, _: Encoded, pairs: Pairs
-) -> tuple[np.ndarray, np.ndarray]:
-    """Do as `walk` does in float64, for `pairs` of a sequence and itself."""
-    chosen = np.arange(len(X)) if pairs is None else pairs[0]
-    totals, shrinks = np.empty((2, len(chosen)))
-    _walk_each(rule, table, X.codes, X.offsets, chosen, totals, shrinks)
-    return totals, shrinks
+def striped_sums(
+    rule: Sum, table: np.ndarray, queries: Encoded, targets: Encoded, pairs: np.ndarray
+) -> np.ndarray:
+    """Return the totals of the `pairs` in float64, and below them how often each was shrunk."""
+    width = lane_count(float)
+    size = (queries.lengths.max() // width + 1) * width
+    profile = aligned_empty(len(table) * size, float).reshape(-1, size)
+    work = profile, np.empty(len(table), bool), aligned_empty(2 * (size + width), float)
+    results = np.empty(pairs.shape)
+    sides = (queries.codes, queries.offsets), (targets.codes, targets.offsets)
+    _walk_each(rule, table, *sides, pairs, *work, results)
+    return results
 
 
 @jit
 def _walk_each(
     rule: Sum,
     table: np.ndarray,
-    codes: np.ndarray,
-    offsets: np.ndarray,
-    chosen: np.ndarray,
-    totals: np.ndarray,
-    shrinks: np.ndarray,
+    queries: tuple[np.ndarray, np.ndarray],
+    targets: tuple[np.ndarray, np.ndarray],
+    pairs: np.ndarray,
+    profile: np.ndarray,
+    known: np.ndarray,
+    row: np.ndarray,
+    results: np.ndarray,
 ) -> None:
     width = lanes(table)
-    for k, index in enumerate(chosen):
-        x = codes[offsets[index] : offsets[index + 1]]
+    for k in range(pairs.shape[1]):
+        query, target = pairs[0, k], pairs[1, k]
+        x = queries[0][queries[1][query] : queries[1][query + 1]]
         stretch = len(x) // width + 1
-        profile = np.empty((len(table), stretch * width))
-        known = np.zeros(len(table))
-        row = np.zeros(2 * (stretch + 1) * width)  # see `_fill_row`
+        if k == 0 or query != pairs[0, k - 1]:
+            for letter in range(len(known)):
+                known[letter] = False
+        for at in range(2 * (stretch + 1) * width):
+            row[at] = 0
         total = shrunk = 0.0
         half_fade = rule.gap_extend ** ((stretch - 1) / 2)  # the whole could underflow
-        for letter in x:
+        for position in range(targets[1][target], targets[1][target + 1]):
+            letter = targets[0][position]
+            scores = profile[letter][: stretch * width]
             if not known[letter]:
-                known[letter] = 1
-                _write_stripes(table[letter], x, len(table) - 1, profile[letter])
-            total += _fill_row(rule, profile[letter], row, half_fade)
-            if total > CEILING:
+                known[letter] = True
+                _write_stripes(table[letter], x, len(table) - 1, scores)
+            total += _fill_row(rule, scores, row, half_fade)
+            if total > _CEILING:
                 total, shrunk = total * SHRINKAGE, shrunk + 1
-                for at in range(len(row)):
+                for at in range(2 * (stretch + 1) * width):
                     row[at] *= SHRINKAGE
-        totals[k], shrinks[k] = total, shrunk
+        results[0, k], results[1, k] = total, shrunk
 
 
 @inline

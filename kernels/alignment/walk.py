@@ -14,7 +14,6 @@ from seqsvm.core.simd import (
     VECTOR_BYTES,
     Lanes,
     aligned_empty,
-    any_lane,
     lane_count,
     lanes,
     load,
@@ -30,9 +29,6 @@ from seqsvm.kernels.alphabets import Encoded, offsets_of
 
 Pairs = tuple[np.ndarray, np.ndarray] | None  # queries, in order, and their targets; None is all
 Column = tuple[Lanes, Lanes, Lanes, Lanes, int]  # any, across, down, next diagonal, profile row
-
-# A float64 total above the ceiling is shrunk, with all of its lane, before it can overflow.
-CEILING, SHRINKAGE = 2.0**900, 2.0**-300
 
 _GROUP_ROWS, _GROUP_QUERIES = 3000, 32  # so that a group's edge fits the second-level cache
 _WIDEST_STEP = 6
@@ -67,11 +63,8 @@ def jobs_of(pairs: Pairs, n_queries: int, n_targets: int) -> tuple[np.ndarray, n
 
 def walk(
     rule: Any, table: np.ndarray, queries: Encoded, targets: Encoded, pairs: Pairs
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the totals of the `pairs` under `rule`, and for float64 how often each was shrunk.
-
-    Both are flat. Targets should come longest first.
-    """
+) -> np.ndarray:
+    """Return the totals of the `pairs` under `rule`, flat. Targets should come longest first."""
     jobs, chosen = jobs_of(pairs, len(queries), len(targets))
     size = len(queries) * len(targets) if pairs is None else len(chosen)
     width = lane_count(table.dtype)
@@ -80,10 +73,10 @@ def walk(
     group = _Group(np.empty(n_rows, np.int64), tops, np.empty(len(table), bool))
     profile = aligned_empty(len(table) * _WIDEST_STEP * width, table.dtype)
     edge = aligned_empty(2 * n_rows * width, table.dtype)  # each row's `any` and `across`
-    results = np.empty((2 if table.itemsize == 8 else 1, size), table.dtype)
+    results = np.empty(size, table.dtype)
     sides = (queries.codes, queries.offsets), (targets.codes, targets.offsets)
     _walk_jobs(rule, table, *sides, jobs, chosen, group, profile, edge, results)
-    return results[0], results[1:].ravel()
+    return results
 
 
 @jit
@@ -99,33 +92,29 @@ def _walk_jobs(
     edge: np.ndarray,
     results: np.ndarray,
 ) -> None:
-    done, width, step = 0, lanes(table), _step(table)
+    done, width, step, zero = 0, lanes(table), _step(table), splat(table, rule.zero)
     for job in range(len(jobs)):
         first, stop, these = jobs[job, 0], jobs[job, 1], chosen[jobs[job, 2] : jobs[job, 3]]
         letters, starts, last = pack(*targets, these, width, step, len(table) - 1)
-        shape = len(results), min(_GROUP_QUERIES, stop - first), len(starts)
-        history = np.empty(shape, table.dtype)  # the results so far, after each pass
+        history = np.empty(min(_GROUP_QUERIES, stop - first) * len(starts), table.dtype)
         while first < stop:
             size = _lay_out(queries[0], queries[1][first : stop + 1], step, width, group)
             for row in range(2 * group.tops[size]):
-                store(edge, row * width, splat(edge, rule.zero))
+                store(edge, row * width, zero)
             for at in range(0, len(starts), width):
                 _write_profile(table, letters, at * step, group.used, profile)
-                going_on = load_as(table, starts, at) == 0
+                going_on, back = load_as(table, starts, at) == 0, width if at else 0
                 for query in range(size):
                     top, end = group.tops[query], group.tops[query + 1]
                     found = _pass(rule, group.rows, top, end, profile, edge, going_on)
-                    slot = query * len(starts) + at
-                    factor = _record(rule, going_on, found, history, slot, width if at else 0)
-                    if 8 * width == VECTOR_BYTES and any_lane(factor < 1):
-                        for row in range(2 * top, 2 * end):
-                            store(edge, row * width, load(edge, row * width) * factor)
-            for kind in range(len(results)):
-                for query in range(size):
-                    for k in range(len(last)):
-                        place = np.uint64(done + query * len(last) + k)
-                        results[kind, place] = history[kind, query, np.uint64(last[k])]
-            first, done = first + size, done + size * len(last)
+                    slot = query * len(starts) + at  # of the totals after this pass
+                    so_far = where(going_on, load(history, slot - back), zero)
+                    store(history, slot, rule.collect(so_far, zero, found))
+            for query in range(size):
+                for k in range(len(last)):
+                    results[np.uint64(done + k)] = history[np.uint64(query * len(starts) + last[k])]
+                done += len(last)
+            first += size
 
 
 @inline
@@ -219,19 +208,3 @@ def _advance(
     here, across, down, found = rule.cell(diagonal, score, across, down)
     moved = here, across, down, left, row
     return moved, column if _MANY_REGISTERS else moved, found
-
-
-@inline
-def _record(
-    rule: Any, going_on: Lanes, found: Lanes, history: np.ndarray, slot: int, back: int
-) -> Lanes:
-    """Add what a pass has `found` to the totals, and return the factor by which they shrank."""
-    zero, factor = splat(history, rule.zero), splat(history, 1)
-    total = rule.collect(where(going_on, load(history, slot - back), zero), zero, found)
-    if 8 * lanes(history) == VECTOR_BYTES:  # float64, in a form that is known when compiling
-        counter, high = slot + history.size // 2, total > CEILING
-        shrinks = where(going_on, load(history, counter - back), 0)
-        store(history, counter, where(high, shrinks + 1, shrinks))
-        factor = where(high, SHRINKAGE, factor)
-    store(history, slot, total * factor)
-    return factor

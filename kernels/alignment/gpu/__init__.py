@@ -21,7 +21,7 @@ def takes(X: Encoded) -> bool:
     return on_gpu() and len(X.alphabet.letters) < MOST_LETTERS
 
 
-def walk(*arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+def walk(*arguments: Any) -> np.ndarray:
     """Do as the CPU's `walk` does, for all pairs."""
     from seqsvm.kernels.alignment.gpu import strips
 

@@ -17,11 +17,11 @@ _PORTABLE_ROWS = 16  # the compiler would not unroll more of that longer code in
 
 def walk(
     rule: Any, table: np.ndarray, queries: Encoded, targets: Encoded, pairs: None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the totals of all pairs, in int16 or float32. None is ever shrunk."""
+) -> np.ndarray:
+    """Return the totals of all pairs, in int16 or float32."""
     table = np.ascontiguousarray(table[:, : len(table)])
     totals = (_best_scores if isinstance(rule, Best) else _sums)(rule, table, queries, targets)
-    return totals.ravel(), np.empty(0)
+    return totals.ravel()
 
 
 def _sums(rule: Sum, table: np.ndarray, queries: Encoded, targets: Encoded) -> np.ndarray:
