@@ -20,6 +20,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
 from numba.extending import overload_method
@@ -47,13 +49,26 @@ def inline(function: Function) -> Function:
 def _dispatcher(function: Callable[..., Any], **options: bool) -> CPUDispatcher:
     compiled_from(function.__module__)
     common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return _Dispatcher(function, targetoptions=common | options)
+    return _Dispatcher(function, targetoptions=common | options, pipeline_class=_Compiler)
 
 
 class _Dispatcher(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         """Numba would compile a callee again for each constant that is passed to it."""
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Save time on first use: the passes over the whole module repeat this work."""
+        module.data_layout = self._codegen._data_layout
 
 
 def jit_methods(cls: Class) -> Class:
