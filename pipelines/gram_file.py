@@ -1,17 +1,18 @@
 """A Gram matrix written to a .npy file block by block, so that it may exceed memory and resume.
 
 Until it is whole, it lies in NAME.partial with a blank header, which NumPy refuses to open. After
-the values come a flag for each finished block, and a digest of the sequences and the kernel.
+the values come a checksum for each finished block, and a digest of the sequences and the kernel.
 """
 
 import io
 import os
 import shutil
 import threading
-import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import combinations_with_replacement
+from functools import reduce
+from itertools import combinations_with_replacement, starmap
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,7 +28,7 @@ from seqsvm.kernels.base import Kernel
 
 _BLOCK = 1024  # rows and columns
 _VALUE = np.dtype("<f8")
-_CHECKPOINT_SECONDS = 0.5
+_CHECKSUM_BYTES = 4
 _LABEL = "Kernel matrix"
 
 
@@ -37,86 +38,86 @@ def write_gram(kernel: Kernel, X: Any, path: str | os.PathLike[str]) -> None:
     Open the result with `numpy.load(path, mmap_mode="r")` to train on it without loading it.
     """
     X = kernel.prepare(X)
-    n = X.shape[0]
-    starts = list(combinations_with_replacement(range(0, n, _BLOCK), 2))
     digest = joblib.hash((kernel, getattr(X, "texts", X), _BLOCK), "sha1").encode()
-    with _unfinished(path, n, len(starts), digest) as output:
+    with _unfinished(path, X.shape[0], digest) as output:
         fitted = kernel if kernel.__sklearn_is_fitted__() else clone(kernel).fit(X)
         fitted.diagonal(X)  # X keeps what this derives for each sample, and the blocks share it
+        corners, blocks = output.corners, output.missing_blocks()
 
         def compute(block: int) -> np.ndarray:
-            top, left = starts[block]
+            top, left = corners[block]
             columns = None if top == left else X[left : left + _BLOCK]
             return fitted.gram(X[top : top + _BLOCK], columns)
 
-        def write(block: int, values: np.ndarray) -> None:
-            output.write(block, *starts[block], values)
-
-        blocks = output.missing_blocks()
         if "executor" in current_settings() and len(blocks) > 1:
             for index, values in on_executor(compute, blocks, label=_LABEL):
-                write(blocks[index], values)
-        elif len(blocks) == 1:  # whose tiles show their own progress
-            write(blocks[0], compute(blocks[0]))
+                output.write(blocks[index], values)
         else:
-            run(lambda block: write(block, compute(block)), blocks, label=_LABEL)
+            run(lambda block: output.write(block, compute(block)), blocks, label=_LABEL)
 
 
 class _PartialMatrix:
-    def __init__(self, file: IO[bytes], n: int, n_blocks: int) -> None:
+    def __init__(self, file: IO[bytes], n: int) -> None:
         header = io.BytesIO()
         description = {"descr": _VALUE.str, "fortran_order": False, "shape": (n, n)}
         np.lib.format.write_array_header_1_0(header, description)
         self.header = header.getvalue()
+        self.corners = list(combinations_with_replacement(range(0, n, _BLOCK), 2))
         self.size = len(self.header) + n * n * _VALUE.itemsize
-        self._file, self._n, self._n_blocks = file, n, n_blocks
-        self._lock = threading.Lock()
-        self._unflagged: list[int] = []
-        self._flagged_at = -np.inf
+        self.digest_offset = self.size + len(self.corners) * _CHECKSUM_BYTES
+        self._file, self._n, self._lock = file, n, threading.Lock()
 
     def missing_blocks(self) -> list[int]:
-        self._file.seek(self.size)
-        return [block for block, done in enumerate(self._file.read(self._n_blocks)) if not done]
+        """A checksum, unlike a flag, also shows a block that a power cut kept from the disk."""
 
-    def write(self, block: int, top: int, left: int, values: np.ndarray) -> None:
-        sides = {(left, top): values.T, (top, left): values}
-        sides = {corner: np.ascontiguousarray(side, _VALUE) for corner, side in sides.items()}
+        def is_whole(block: int) -> bool:
+            noted = self.get(self.size + block * _CHECKSUM_BYTES, _CHECKSUM_BYTES)
+            return any(noted) and noted == _checksum(starmap(self.get, self._lines(block)))
+
+        return [block for block in range(len(self.corners)) if not is_whole(block)]
+
+    def has_progress(self) -> bool:
+        return any(self.get(self.size, self.digest_offset - self.size))
+
+    def write(self, block: int, values: np.ndarray) -> None:
+        lines = [*np.ascontiguousarray(values, _VALUE), *np.ascontiguousarray(values.T, _VALUE)]
+        checksum = _checksum(lines)
         with self._lock:
-            for (first_row, column), side in sides.items():
-                for row, line in enumerate(side, first_row):
-                    self.put(len(self.header) + (row * self._n + column) * _VALUE.itemsize, line)
-            self._unflagged.append(block)
-            if time.monotonic() - self._flagged_at > _CHECKPOINT_SECONDS:
-                self.checkpoint()
+            for (offset, _), line in zip(self._lines(block), lines, strict=True):
+                self.put(offset, line)
+            self.put(self.size + block * _CHECKSUM_BYTES, checksum)
+            self._file.flush()
 
-    def checkpoint(self) -> None:
-        """Flag the blocks that were written, once they are safe on the disk."""
-        self._file.flush()
-        os.fsync(self._file.fileno())
-        while self._unflagged:
-            self.put(self.size + self._unflagged.pop(), b"\1")
-        self._file.flush()
-        self._flagged_at = time.monotonic()
+    def get(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(size)
 
     def put(self, offset: int, data: Any) -> None:
         self._file.seek(offset)
         self._file.write(data)
 
+    def _lines(self, block: int) -> Iterator[tuple[int, int]]:
+        """Yield the offset and size of each row of a block, and then of its mirror image."""
+        for top, left in (self.corners[block], self.corners[block][::-1]):
+            size = min(_BLOCK, self._n - left) * _VALUE.itemsize
+            for row in range(top, min(top + _BLOCK, self._n)):
+                yield len(self.header) + (row * self._n + left) * _VALUE.itemsize, size
+
+
+def _checksum(lines: Iterable[Any]) -> bytes:
+    return reduce(lambda crc, line: zlib.crc32(line, crc), lines, 0).to_bytes(_CHECKSUM_BYTES)
+
 
 @contextmanager
-def _unfinished(
-    path: str | os.PathLike[str], n: int, n_blocks: int, digest: bytes
-) -> Iterator[_PartialMatrix]:
+def _unfinished(path: str | os.PathLike[str], n: int, digest: bytes) -> Iterator[_PartialMatrix]:
     """Open or create the partial file, which replaces `path` if the block ends well."""
     target = Path(os.path.realpath(path))
     partial = target.with_name(f"{target.name}.partial")
     try:
         partial.touch()
         with partial.open("r+b") as file:
-            output = _PartialMatrix(file, n, n_blocks)
-            fresh = not file.seek(0, os.SEEK_END)
-            file.seek(output.size + n_blocks)
-            if not fresh and file.read(len(digest) + 1) != digest:
+            output, fresh = _PartialMatrix(file, n), not file.seek(0, os.SEEK_END)
+            if not fresh and output.get(output.digest_offset, len(digest) + 1) != digest:
                 raise SeqsvmError(
                     f"{partial} is an unfinished matrix of other sequences or another kernel. "
                     "Repeat that command to finish it, or delete it to start again."
@@ -124,14 +125,17 @@ def _unfinished(
             try:
                 if fresh:
                     _check_space(path, partial.parent, output.size)
-                    output.put(output.size + n_blocks, digest)
+                    output.put(output.digest_offset, digest)
+                    file.flush()
                 yield output
-            finally:
-                output.checkpoint()
-                if len(output.missing_blocks()) == n_blocks or not file.seek(0, os.SEEK_END):
-                    partial.unlink()  # there is nothing to resume
+            except BaseException:
+                if not output.has_progress():
+                    partial.unlink()
+                raise
+            os.fsync(file.fileno())  # the values reach the disk before the header vouches for them
             output.put(0, output.header)
-            output.checkpoint()
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(target)
         os.truncate(target, output.size)
     except OSError as error:

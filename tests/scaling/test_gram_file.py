@@ -20,7 +20,6 @@ N_BLOCKS = 10
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(gram_file, "_BLOCK", 10)
-    monkeypatch.setattr(gram_file, "_CHECKPOINT_SECONDS", -1)
 
 
 @pytest.fixture
@@ -76,6 +75,15 @@ def test_a_killed_run_resumes_to_the_same_bytes(path, monkeypatch):
     seqsvm.write_gram(SmithWaterman(), X, path)
     assert len(calls) == N_BLOCKS - 4
     assert path.read_bytes() == expected.getvalue()
+
+
+def test_a_block_that_never_reached_the_disk_is_computed_again(path):
+    write_until_killed(path)
+    [partial] = path.parent.iterdir()
+    with partial.open("r+b") as file:
+        file.write(bytes(400))
+    seqsvm.write_gram(SmithWaterman(), X, path)
+    assert (np.load(path) == SmithWaterman()(X)).all()
 
 
 @pytest.mark.parametrize(
