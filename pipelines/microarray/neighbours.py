@@ -5,19 +5,18 @@ import numpy as np
 from seqsvm.core import parallel
 from seqsvm.core.jit import inline, jit
 from seqsvm.core.simd import (
-    VECTOR_BYTES,
-    Lanes,
+    aligned_empty,
     any_lane,
-    lanes,
-    load,
+    doubled,
+    lane_count,
+    load_as,
     multiply_add,
-    splat,
     store,
     where,
 )
 
-_TILE = 2 * VECTOR_BYTES // 4  # probes: two vectors of float32
-_TARGETS_PER_TASK = 128
+_TILE = 4 * lane_count(np.float32)  # probes: four running sums hide the latency of each
+_TARGETS_PER_TASK = 256
 
 
 def nearest_probes(
@@ -29,22 +28,31 @@ def nearest_probes(
     values can agree by chance, so it is divided by their share of the target's samples, which must
     be a quarter or more. Where neighbours run out, the index is -1 and the distance infinite.
     """
-    n_samples, n_probes = values.shape
-    padded = np.full((n_samples, n_probes + -n_probes % _TILE), np.nan, np.float32)
-    padded[:, :n_probes] = values
-    tiles = np.ascontiguousarray(padded.reshape(n_samples, -1, _TILE).swapaxes(0, 1))
+    tiles = _tiles(values)
     indices = np.full((len(targets), count), -1, np.int32)
     squares = np.full((len(targets), count), np.inf, np.float32)
 
     def search(start: int) -> None:
         part = slice(start, start + _TARGETS_PER_TASK)
-        queries = np.ascontiguousarray(padded.T[targets[part]])
-        observed = np.asarray((queries == queries).sum(axis=1), np.float32)
+        queries = np.ascontiguousarray(values.T[targets[part]], np.float32)
+        observed = (queries == queries).sum(axis=1, dtype=np.float32)
         scratch = np.empty(_TILE, np.float32)
         _search(tiles, queries, targets[part], observed, scratch, indices[part], squares[part])
 
     parallel.run(search, range(0, len(targets), _TARGETS_PER_TASK), label="Finding neighbours")
     return indices, np.sqrt(squares)
+
+
+def _tiles(values: np.ndarray) -> np.ndarray:
+    """Return tile x sample x 2 x probe: the value or else 0, and 1 if there is a value."""
+    n_samples, n_probes = values.shape
+    padded = np.pad(
+        values.astype(np.float32), [(0, 0), (0, -n_probes % _TILE)], constant_values=np.nan
+    )
+    by_tile = padded.reshape(n_samples, -1, _TILE).swapaxes(0, 1)
+    tiles = aligned_empty(2 * padded.size, np.float32).reshape(-1, n_samples, 2, _TILE)
+    tiles[:, :, 0], tiles[:, :, 1] = np.where(by_tile == by_tile, by_tile, 0), by_tile == by_tile
+    return tiles
 
 
 @jit
@@ -58,37 +66,25 @@ def _search(
     squares: np.ndarray,
 ) -> None:
     """Compare all queries with one tile after another, which stays in the first-level cache."""
-    width = lanes(tiles)
+    zero = doubled(doubled(tiles))
     for t in range(len(tiles)):
         tile = tiles[t]
         for q in range(len(queries)):
-            left_sum = right_sum = left_count = right_count = splat(tile, 0)
+            total = shared = zero
             for s in range(len(tile)):
-                left, right = load(tile, s * _TILE), load(tile, s * _TILE + width)
-                left_sum, left_count = _add_square(left - queries[q, s], left_sum, left_count)
-                right_sum, right_count = _add_square(right - queries[q, s], right_sum, right_count)
-            left = _squared_distance(left_sum, left_count, observed[q])
-            right = _squared_distance(right_sum, right_count, observed[q])
-            if any_lane((left < squares[q, -1]) | (right < squares[q, -1])):
-                store(scratch, 0, left)
-                store(scratch, width, right)
+                if queries[q, s] == queries[q, s]:
+                    value = load_as(zero, tile, 2 * s * _TILE)
+                    present = load_as(zero, tile, (2 * s + 1) * _TILE)
+                    difference = multiply_add(-present, queries[q, s], value)  # 0 at a gap
+                    total = multiply_add(difference, difference, total)
+                    shared += present
+            square = total * observed[q] / (shared * shared)
+            square = where(4 * shared >= observed[q], square, np.inf)
+            if any_lane(square < squares[q, -1]):
+                store(scratch, 0, square)
                 for lane in range(_TILE):
                     if scratch[lane] < squares[q, -1] and t * _TILE + lane != targets[q]:
                         _insert(indices, squares, q, t * _TILE + lane, scratch[lane])
-
-
-@inline
-def _add_square(difference: Lanes, total: Lanes, count: Lanes) -> tuple[Lanes, Lanes]:
-    observed = difference == difference
-    return (
-        where(observed, multiply_add(difference, difference, total), total),
-        where(observed, count + 1, count),
-    )
-
-
-@inline
-def _squared_distance(total: Lanes, shared: Lanes, observed: float) -> Lanes:
-    return where(4 * shared >= observed, total * observed / (shared * shared), np.inf)
 
 
 @inline
