@@ -98,7 +98,7 @@ class Combination(Kernel):
                 if out.size:
                     self.combine(out, *(k.gram(rows, columns, out.dtype) for k in others), out=out)
         if Y is None:
-            mirror(matrix, np.arange(n))
+            mirror(matrix)
         return matrix
 
     def _own_parts(self) -> list[Kernel]:

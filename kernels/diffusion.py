@@ -85,7 +85,7 @@ class Diffusion(Kernel):
         few, many, rows = (x, y, out) if len(x) <= len(y) else (y, x, out.T)
         self._fill(rows, few, lambda columns, _: columns[many].T)
         if Y is None:
-            mirror(out, np.arange(len(out)))  # the halves differ by rounding
+            mirror(out)  # the halves differ by rounding
         return out
 
     def diagonal(self, X: np.ndarray) -> np.ndarray:

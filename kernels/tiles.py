@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,7 +22,7 @@ _TILE_OVERHEAD = 1e-3  # seconds
 _LONGEST_TILE = 0.2  # seconds, for Ctrl-C's sake
 _LARGEST_TILE = 2**20  # values
 _TRANSFER_TIME = 1e-8  # seconds to fetch a value from an executor's worker
-_MIRROR_BLOCK = 32
+_MIRROR_BAND, _MIRROR_BLOCK = 256, 32
 _LABEL = "Kernel matrix"
 
 
@@ -90,7 +91,7 @@ class Tiling:
         else:
             run(lambda tile: place(tile, compute(tile)), tiles, label=_LABEL, costs=costs)
         if halved:
-            mirror(out, np.argsort(row_order))
+            mirror(out, None if self.orders is None else np.argsort(row_order))
         return out
 
     def _cut(self, halved: bool) -> Iterator[tuple[Tile, float]]:
@@ -112,9 +113,10 @@ class Tiling:
                 yield (rows, columns), cost / self.speed
 
 
-def mirror(out: np.ndarray, ranks: np.ndarray) -> None:
-    """Complete a symmetric matrix in which (i, j) was computed if i ranks before j."""
-    run(lambda start: _mirror(out, ranks, start, start + 512), range(0, len(out), 512))
+def mirror(out: np.ndarray, ranks: np.ndarray | None = None) -> None:
+    """Complete a symmetric matrix from its upper half, or from each (i, j) where i ranks first."""
+    band = partial(_mirror_upper, out) if ranks is None else partial(_mirror_ranked, out, ranks)
+    run(band, range(0, len(out), _MIRROR_BAND))
 
 
 def _runs(ends: np.ndarray, start: int, size: float, lengths: range) -> Iterator[slice]:
@@ -151,9 +153,21 @@ def _place(
 
 
 @jit
-def _mirror(out: np.ndarray, ranks: np.ndarray, start: int, stop: int) -> None:
+def _mirror_upper(out: np.ndarray, start: int) -> None:
+    """Read eight rows side by side, so that each cache line is written at one go."""
+    for left in range(start, len(out), _MIRROR_BAND):
+        for top in range(start, start + _MIRROR_BAND, 8):
+            for j in range(np.uint64(left), np.uint64(min(left + _MIRROR_BAND, len(out)))):
+                for step in range(8):
+                    i = np.uint64(top + step)
+                    if i < j:
+                        out[j, i] = out[i, j]
+
+
+@jit
+def _mirror_ranked(out: np.ndarray, ranks: np.ndarray, start: int) -> None:
     n = len(out)
-    for top in range(start, min(stop, n), _MIRROR_BLOCK):
+    for top in range(start, min(start + _MIRROR_BAND, n), _MIRROR_BLOCK):
         for left in range(top, n, _MIRROR_BLOCK):
             for i in range(np.uint64(top), np.uint64(min(top + _MIRROR_BLOCK, n))):
                 for j in range(np.uint64(left), np.uint64(min(left + _MIRROR_BLOCK, n))):

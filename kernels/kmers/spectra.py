@@ -117,7 +117,7 @@ class _InPlace(Tiling):
             scales = scales or (np.ones(n_rows), np.ones(n_columns))
             self.compute.add_to(out, scales, upper=symmetric)
         if symmetric:
-            mirror(out, np.arange(n_rows))
+            mirror(out)
         return out
 
 
