@@ -37,6 +37,12 @@ def check_finite(matrix: np.ndarray, first_row: int = 0) -> None:
         )
 
 
+def check_overflow(values: Any) -> None:
+    """Refuse `values` that were computed from a kernel's, unless they are finite."""
+    if not np.isfinite(values).all():
+        raise SeqsvmError("The kernel's values overflow. Scale the features, or lower gamma.")
+
+
 def check_gram(matrix: np.ndarray) -> None:
     """Refuse a training matrix that is not square, finite and symmetric.
 

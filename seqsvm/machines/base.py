@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -17,6 +17,7 @@ from seqsvm.kernels.vectors.base import VectorKernel
 from seqsvm.kernels.vectors.standard import RBF, Linear, Polynomial, Sigmoid
 from seqsvm.machines.expansion import KernelExpansion
 from seqsvm.machines.inputs import check_numbers, check_weights, note_features
+from seqsvm.machines.tasks import Task, offsets_of
 from seqsvm.solver.computed import fit_rows_of
 from seqsvm.solver.dual import Solution
 from seqsvm.solver.rows import GramRows, StoredRows
@@ -36,18 +37,10 @@ _NAMED: dict[str, Callable[["KernelMachine"], Kernel | None]] = {
 }
 
 
-class Task(NamedTuple):
-    """What one machine learns from: places among the training rows, their targets and weights."""
-
-    places: np.ndarray
-    targets: np.ndarray
-    weights: np.ndarray
-
-
 class KernelMachine(KernelExpansion, ABC):
     """One or more functions f(x) = sum_i dual_coef_i K(x_i, x) + intercept.
 
-    A subclass says which machines there are (`_tasks`) and how to `_solve` one.
+    A subclass says which machines there are (`make_tasks`) and how to `_solve` one.
     `KernelExpansion` describes the attributes that predict.
 
     Parameters
@@ -71,19 +64,18 @@ class KernelMachine(KernelExpansion, ABC):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from the samples `X`, or from their Gram matrix if the kernel is precomputed."""
-        self._check_parameters()
+        self.check_parameters()
         kernel = self.make_kernel()
         samples = as_matrix(X) if kernel is None else kernel.prepare(X)
         n = samples.shape[0]
         y, weights = self.check_targets(y, n), check_weights(sample_weight, n)
-        if not isinstance(kernel, VectorKernel):
-            self._tasks(y, weights)  # refuses the labels now, and not after a dear matrix
+        tasks = self.make_tasks(y, weights)  # refuses the labels now, and not after a dear matrix
         if kernel is None:
             check_gram(samples)
             gram: GramRows = StoredRows(samples)
         else:
             gram = fit_rows_of(kernel, samples, self.gram_dtype(n))
-        self._fit(gram, y, np.arange(n), weights, None)
+        self._fit(gram, y, np.arange(n), tasks, None)
         note_features(self, samples if kernel is None else X)
         return self.bind(kernel, samples)
 
@@ -101,14 +93,18 @@ class KernelMachine(KernelExpansion, ABC):
         `y` and `sample_weight` cover all samples, and `support_` indexes the matrix. `start` is a
         machine fitted on the same samples, with other rows or parameters, to warm-start from.
         """
-        self._check_parameters()
+        self.check_parameters()
         rows = np.asarray(rows, np.intp)
         weights = np.ones(len(rows)) if sample_weight is None else sample_weight[rows].astype(float)
         if not isinstance(gram, GramRows):
             gram = StoredRows(gram, rows)
         elif not np.array_equal(rows, np.arange(gram.size)):
             gram = gram.subset(rows)
-        return self._fit(gram, y[rows], rows, weights, start)
+        tasks = self.make_tasks(y[rows], weights)
+        starts = None
+        if start is not None and len(start.dual_coef_) == len(tasks):
+            starts = start.coefficients_of(rows)
+        return self._fit(gram, y[rows], rows, tasks, starts)
 
     def make_kernel(self) -> Kernel | None:
         """Return a new, unfitted kernel as the parameters describe it, or None if precomputed."""
@@ -142,101 +138,81 @@ class KernelMachine(KernelExpansion, ABC):
 
         return MachineRunner(self, X, groups)
 
-    @abstractmethod
-    def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
-        """Return one machine. `gram` and the coefficients `start` cover the task's samples."""
+    def check_parameters(self) -> None:
+        """Refuse parameters that make no sense. The kernel checks its own."""
 
-    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
+    def make_tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
         """Return each machine's task, which leaves out the samples without weight."""
         places = weights.nonzero()[0]
         return [Task(places, y[places].astype(float), weights[places])]
 
-    def _check_parameters(self) -> None:
-        """Refuse parameters that make no sense. The kernel checks its own."""
+    def leave_each_out(self, gram: GramRows, tasks: Sequence[Task]) -> list[np.ndarray] | None:
+        """Return each machine's f(x_i) without sample i, if there is a way without refitting."""
+        return None
+
+    def is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
+        """Return whether moving each score by `doubt` could change a predicted label."""
+        return False
 
     def _check_targets(self, y: Any) -> np.ndarray:
         """Return users' `y` as a vector."""
         return check_numbers(y)
 
-    def _leave_one_out(self, gram: GramRows, task: Task) -> np.ndarray | None:
-        """Return each f(x_i) without sample i, if there is a faster way than refitting."""
-        return None
+    @abstractmethod
+    def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
+        """Return one machine. `gram` and the coefficients `start` cover the task's samples."""
 
-    def _leave_each_out(self, gram: GramRows, tasks: Sequence[Task]) -> list[np.ndarray] | None:
-        """Do `_leave_one_out` for all the machines, which a subclass may do together."""
-        found = []
-        for task in tasks:
-            scores = self._leave_one_out(gram.subset(task.places), task)
-            if scores is None:
-                return None
-            found.append(scores)
-        return found
+    def _solve_all(
+        self, gram: GramRows, tasks: Sequence[Task], starts: np.ndarray | None
+    ) -> Solution:
+        """Return all machines. `gram` and each machine's row of `starts` cover all samples."""
 
-    def _is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
-        """Return whether moving each score by `doubt` could change a predicted label."""
-        return False
+        def train(machine: int) -> Solution:
+            task = tasks[machine]
+            own = gram if sizes[machine] == gram.size else gram.subset(task.places)
+            return self._solve(own, task, None if starts is None else starts[machine, task.places])
+
+        sizes, machines = [len(task.places) for task in tasks], range(len(tasks))
+        if max(sizes) < _THREADED_FROM:
+            return Solution.join(list(map(train, machines)))
+        at_once = len(tasks) > 1 and gram.trains_at_once(sizes)
+        return Solution.join((run if at_once else in_turn)(train, machines, label="Training"))
 
     def _fit(
         self,
         gram: GramRows,
         y: np.ndarray,
         rows: np.ndarray,
-        weights: np.ndarray,
-        start: "KernelMachine | None",
+        tasks: Sequence[Task],
+        starts: np.ndarray | None,
     ) -> Self:
-        earlier = None if start is None else start._coefficients_of(rows)
-        tasks = self._tasks(y, weights)
-        if earlier is not None and len(earlier) != len(tasks):
-            earlier = None
-        sizes = [len(task.places) for task in tasks]
         if len(tasks) > 1:
-            gram = gram.for_machines(sizes)
-
-        def train(machine: int) -> Solution:
-            task = tasks[machine]
-            own = gram if sizes[machine] == gram.size else gram.subset(task.places)
-            begin = None if earlier is None else earlier[machine, task.places]
-            return self._solve(own, task, begin)
-
-        machines = range(len(tasks))
-        if max(sizes) < _THREADED_FROM:
-            solutions = list(map(train, machines))
-        else:
-            at_once = len(tasks) > 1 and gram.trains_at_once(sizes)
-            solutions = (run if at_once else in_turn)(train, machines, label="Training")
-        self._keep(tasks, solutions, y, rows)
+            gram = gram.for_machines([len(task.places) for task in tasks])
+        self._keep(tasks, self._solve_all(gram, tasks, starts), y, rows)
         return self
 
     def _keep(
-        self, tasks: Sequence[Task], solutions: Sequence[Solution], y: np.ndarray, rows: np.ndarray
+        self, tasks: Sequence[Task], found: Solution, y: np.ndarray, rows: np.ndarray
     ) -> None:
         """Set the fitted attributes, and forget the support vectors of an earlier fit."""
         for name in ("kernel_", "support_vectors_", "n_features_in_", "_derived"):
             self.__dict__.pop(name, None)
-        used = np.zeros(len(rows), bool)
-        for task, solution in zip(tasks, solutions, strict=True):
-            used[task.places[solution.coefficients != 0]] = True
-        support = self._arrange_support(used.nonzero()[0], y)
-        self.support_, self.dual_coef_ = rows[support], np.empty((len(tasks), len(support)))
-        for row, task, solution in zip(self.dual_coef_, tasks, solutions, strict=True):
-            spread = np.zeros(len(rows))
-            spread[task.places] = solution.coefficients
-            row[:] = spread[support]
-        self.intercept_ = np.array([solution.intercept for solution in solutions])
-        self.objective_ = np.array([solution.objective for solution in solutions])
-        self.gap_ = np.array([solution.gap for solution in solutions])
-        self.n_iter_ = np.array([solution.steps for solution in solutions])
-        norms = [solution.squared_norm for solution in solutions]
+        used = (found.coefficients != 0).nonzero()[0]
+        machines = offsets_of(tasks)[1:].searchsorted(used, "right")
+        places = np.concatenate([task.places for task in tasks])[used]
+        support = self._arrange_support(np.bincount(places).nonzero()[0], y)
+        columns = np.empty(len(rows), np.intp)
+        columns[support] = np.arange(len(support))
+        self.support_, self.dual_coef_ = rows[support], np.zeros((len(tasks), len(support)))
+        self.dual_coef_[machines, columns[places]] = found.coefficients[used]
+        self.intercept_, self.objective_, self.gap_ = found.intercept, found.objective, found.gap
+        self.n_iter_ = found.steps.astype(int)
+        norms = found.squared_norm.tolist()
         self.margin_ = np.array([n**-0.5 if n > 0 else np.nan if n else np.inf for n in norms])
 
     def _arrange_support(self, support: np.ndarray, y: np.ndarray) -> np.ndarray:
         self.n_support_ = np.array([len(support)])
         return support
-
-    def _coefficients_of(self, rows: np.ndarray) -> np.ndarray:
-        spread = np.zeros((len(self.dual_coef_), max(rows.max(), self.support_.max(initial=0)) + 1))
-        spread[:, self.support_] = self.dual_coef_
-        return spread.take(rows, axis=1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,11 +7,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
-from seqsvm.machines.base import KernelLike, Task
+from seqsvm.machines.base import KernelLike
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.quadratic import QuadraticMachine
+from seqsvm.machines.tasks import Task
 from seqsvm.solver.decomposition import UnboundedError
-from seqsvm.solver.dual import Dual, Solution
+from seqsvm.solver.dual import Dual, Figure, Solution
 from seqsvm.solver.rows import GramRows
 
 LOSSES = ("hinge", "squared_hinge")
@@ -69,14 +70,14 @@ class SVC(KernelClassifier, QuadraticMachine):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("C", self.C, "(0, inf]")
         if self.loss not in LOSSES:
             raise unknown_name("loss", self.loss, LOSSES)
 
-    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        costs = self.C * weights
+    def make_dual(self, task: Task) -> Dual:
+        targets, costs = task.targets, self.C * task.weights
         if self.loss == "hinge" or np.inf == self.C:
             return Dual(targets, *_box(targets, costs))
         return Dual(targets, *_box(targets, np.inf), ridge=0.5 / costs)
@@ -84,7 +85,7 @@ class SVC(KernelClassifier, QuadraticMachine):
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         # With the first class as the positive one, the steps are LIBSVM's. Small fits then agree
         # with scikit-learn far within tol, and on the same local optimum of an indefinite kernel.
-        mirrored = Task(task.places, -task.targets, task.weights)
+        mirrored = task._replace(targets=-task.targets)
         try:
             found = super()._solve(gram, mirrored, None if start is None else -start)
         except UnboundedError:
@@ -94,7 +95,7 @@ class SVC(KernelClassifier, QuadraticMachine):
                 "The classes are not separable with this kernel, so there is no hard margin "
                 "(C=inf). Give a finite C."
             ) from None
-        return found.scaled(-1.0)
+        return found._replace(coefficients=-found.coefficients, intercept=-found.intercept)
 
 
 class NuSVC(KernelClassifier, QuadraticMachine):
@@ -146,16 +147,15 @@ class NuSVC(KernelClassifier, QuadraticMachine):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("nu", self.nu, "(0, 1]")
 
-    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
-        tasks = super()._tasks(y, weights)
-        largest = min(
-            max(_largest_nu(signs, weighted), _largest_nu(signs, weights[places]))
-            for places, signs, weighted in tasks
-        )
+    def make_tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
+        tasks = super().make_tasks(y, weights)
+        task = Task.join(tasks)
+        unweighted = task._replace(weights=weights[task.places])
+        largest = np.maximum(_largest_nu(task), _largest_nu(unweighted)).min()
         if self.nu > largest + 1e-12:
             advice = ' multiclass="ovo" allows more.' if self._scheme == "ovr" else ""
             raise SeqsvmError(
@@ -164,31 +164,38 @@ class NuSVC(KernelClassifier, QuadraticMachine):
             )
         return tasks
 
-    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        half = min(self.nu, _largest_nu(targets, weights)) * weights.sum() / 2
-        box = _box(targets, weights)
-        return Dual(np.zeros(len(targets)), *box, totals=(half, -half), groups=targets < 0)
+    def make_dual(self, task: Task) -> Dual:
+        half = np.minimum(self.nu, _largest_nu(task)) * task.sum(task.weights) / 2
+        box = _box(task.targets, task.weights)
+        return Dual(np.zeros(len(task.targets)), *box, total=half, groups=task.targets < 0)
 
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
-        if start is not None and start.any():
-            start = start * (self.nu * task.weights.sum() / np.abs(start).sum())
+        if start is not None and (sizes := task.sum(np.abs(start))).all():
+            start = start * task.repeat(self.nu * task.sum(task.weights) / sizes)
         found = super()._solve(gram, task, start)
-        rho = found.half_spread  # the margin in units of f, which is to be 1
-        if rho == 0:
+        rho = np.abs(found.half_spread)  # the margin in units of f, which is to be 1
+        if not rho.all():
             raise SeqsvmError(f"With nu={self.nu:g} the classes have no margin. Give a larger nu.")
-        if abs(rho) < found.gap:
+        if (rho < found.gap).any():
             warnings.warn(
-                f"With nu={self.nu:g} the margin is below the optimality gap of {found.gap:.3g}, "
-                "so the machine is mostly noise. Give a larger nu, or a smaller tol.",
+                f"With nu={self.nu:g} the margin is below the optimality gap of "
+                f"{np.max(found.gap):.3g}, so the machine is mostly noise. Give a larger nu, or a "
+                "smaller tol.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        return found.scaled(1 / abs(rho))
+        return found._replace(
+            coefficients=found.coefficients / task.repeat(rho),
+            intercept=found.intercept / rho,
+            squared_norm=found.squared_norm / rho**2,
+        )
 
 
-def _largest_nu(signs: np.ndarray, weights: np.ndarray) -> float:
-    sides = np.bincount(signs > 0, weights).tolist()
-    return 2 * min(sides) / sum(sides)
+def _largest_nu(task: Task) -> Figure:
+    later, earlier = (
+        task.sum(task.weights * side) for side in (task.targets > 0, task.targets < 0)
+    )
+    return 2 * np.minimum(later, earlier) / (later + earlier)
 
 
 def _box(signs: np.ndarray, costs: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from seqsvm.kernels.vectors.samples import weigh_features
 from seqsvm.kernels.vectors.standard import Linear
 from seqsvm.kernels.weighted_sums import Terms
 from seqsvm.machines.inputs import check_features
-from seqsvm.solver.rows import GramRows, stored_scores
+from seqsvm.solver.rows import GramRows, StoredRows
 
 _CHECKED_AT_ONCE = 2**18  # precomputed values, which are scored while they are still in cache
 _SCORES_AT_ONCE = 2**22
@@ -39,15 +39,27 @@ class KernelExpansion(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the prediction for each sample."""
-        return self._apply(self._predict, X)
+        return self._apply(self.predict_scores, X)
 
     def decision_rows(self, gram: np.ndarray | GramRows, rows: np.ndarray) -> np.ndarray:
         """Return the decision function on other samples of the matrix given to `fit_rows`."""
-        return self._decide(self._row_scores(gram, rows))
+        return self.decide_scores(self.score_rows(gram, rows))
 
     def predict_rows(self, gram: np.ndarray | GramRows, rows: np.ndarray) -> np.ndarray:
         """Return the predictions for other samples of the matrix given to `fit_rows`."""
-        return self._predict(self._row_scores(gram, rows))
+        return self.predict_scores(self.score_rows(gram, rows))
+
+    def score_rows(self, gram: np.ndarray | GramRows, rows: np.ndarray) -> np.ndarray:
+        """Return each machine's f for other samples of the matrix given to `fit_rows`."""
+        gram = gram if isinstance(gram, GramRows) else StoredRows(gram)
+        sums = gram.scores(np.asarray(rows, np.intp), self.support_, self.dual_coef_)
+        return sums + self.intercept_
+
+    def coefficients_of(self, rows: np.ndarray) -> np.ndarray:
+        """Return each machine's coefficients of those `rows`, with zeros off the support."""
+        spread = np.zeros((len(self.dual_coef_), max(rows.max(), self.support_.max(initial=0)) + 1))
+        spread[:, self.support_] = self.dual_coef_
+        return spread.take(rows, axis=1)
 
     def bind(self, kernel: Kernel | None, samples: Samples) -> Self:
         """Keep the fitted `kernel` and the support vectors among the matrix's `samples`."""
@@ -65,11 +77,12 @@ class KernelExpansion(BaseEstimator):
             raise AttributeError("coef_ exists only after a fit with the linear kernel.")
         return weigh_features(self.dual_coef_, self.support_vectors_)
 
-    def _decide(self, scores: np.ndarray) -> np.ndarray:
+    def decide_scores(self, scores: np.ndarray) -> np.ndarray:
         """Return the decision function, from one column of scores for each machine."""
         return scores[:, 0]
 
-    def _predict(self, scores: np.ndarray) -> np.ndarray:
+    def predict_scores(self, scores: np.ndarray) -> np.ndarray:
+        """Return the predictions, from one column of scores for each machine."""
         return scores[:, 0]
 
     def _apply(self, conclude: Callable[[np.ndarray], np.ndarray], X: Any) -> np.ndarray:
@@ -107,11 +120,6 @@ class KernelExpansion(BaseEstimator):
             return scores
 
         return score
-
-    def _row_scores(self, gram: np.ndarray | GramRows, rows: np.ndarray) -> np.ndarray:
-        terms = np.asarray(rows, np.intp), self.support_, self.dual_coef_
-        sums = gram.scores(*terms) if isinstance(gram, GramRows) else stored_scores(gram, *terms)
-        return sums + self.intercept_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "dual_coef_")

@@ -34,7 +34,7 @@ class MachineRunner(FoldRunner):
 
     def __init__(self, model: KernelMachine, X: Any, groups: np.ndarray | None) -> None:
         super().__init__(clone(model), X, groups)
-        self.model._check_parameters()
+        self.model.check_parameters()
         self._kernel = model.make_kernel()
         self._samples = as_matrix(X) if self._kernel is None else self._kernel.prepare(X)
         self._n = self._samples.shape[0]
@@ -55,7 +55,7 @@ class MachineRunner(FoldRunner):
             return self._run_shared(y, folds)
 
     def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
-        return _outcome(*self._fit_and_score(y, train, test, None))
+        return outcome_of_scores(*self._fit_and_score(y, train, test, None))
 
     def _run_shared(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         nearly_all = all(len(train) >= _WARM_SHARE * self._n for train, _ in folds)
@@ -72,9 +72,9 @@ class MachineRunner(FoldRunner):
                 machine, scores = self._fit_and_score(y, train, test, full)
             else:
                 machine, scores = full, held_out[test]
-            if self._iterative and machine._is_close_call(scores, _DOUBT * self.model.tol):
+            if self._iterative and machine.is_close_call(scores, _DOUBT * self.model.tol):
                 machine, scores = self._fit_and_score(y, train, test, None)
-            return _outcome(machine, scores)
+            return outcome_of_scores(machine, scores)
 
         if held_out is not None:  # little but Python is left, which threads would slow down
             return list(map(outcome, folds))
@@ -108,7 +108,7 @@ class MachineRunner(FoldRunner):
             return None
         matrix = self._matrix(self._rows)
         full = copy(self.model).fit_rows(matrix, y, self._rows)
-        spreads = full._row_scores(matrix, self._rows).std(axis=0)
+        spreads = full.score_rows(matrix, self._rows).std(axis=0)
         return None if self._iterative and spreads.min() < _LEAST_SPREAD * self.model.tol else full
 
     def _shares(self, n_folds: int) -> bool:
@@ -136,7 +136,7 @@ class MachineRunner(FoldRunner):
     ) -> tuple[KernelMachine, np.ndarray]:
         matrix = self._matrix(train)
         machine = copy(self.model).fit_rows(matrix, y, train, start=start)
-        return machine, machine._row_scores(matrix, test)
+        return machine, machine.score_rows(matrix, test)
 
     def _leaves_one_out(self, fold: Fold) -> bool:
         train, test = fold
@@ -149,9 +149,9 @@ class MachineRunner(FoldRunner):
         if getattr(full, "class_weight", None) == "balanced":  # the weights differ in each fold
             return None
         matrix = self._matrix(self._rows)
-        scores = full._row_scores(matrix, self._rows)
-        tasks = full._tasks(y, np.ones(self._n))
-        found = full._leave_each_out(StoredRows(matrix), tasks)
+        scores = full.score_rows(matrix, self._rows)
+        tasks = full.make_tasks(y, np.ones(self._n))
+        found = full.leave_each_out(StoredRows(matrix), tasks)
         if found is None:
             return None
         for column, task, left_out in zip(scores.T, tasks, found, strict=True):
@@ -163,9 +163,10 @@ class MachineRunner(FoldRunner):
         return scores
 
 
-def _outcome(machine: KernelMachine, scores: np.ndarray) -> Outcome:
-    decisions = machine._decide(scores) if hasattr(machine, "decision_function") else None
-    return Outcome(machine._predict(scores), getattr(machine, "classes_", None), decisions)
+def outcome_of_scores(machine: KernelMachine, scores: np.ndarray) -> Outcome:
+    """Return what `machine` makes of held-out samples, from a column for each of its machines."""
+    decisions = machine.decide_scores(scores) if hasattr(machine, "decision_function") else None
+    return Outcome(machine.predict_scores(scores), getattr(machine, "classes_", None), decisions)
 
 
 def _is_semidefinite(matrix: np.ndarray) -> bool:

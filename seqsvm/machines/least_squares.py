@@ -1,15 +1,15 @@
 """Least-squares machines, whose fit is one linear system (Suykens and Vandewalle 1999)."""
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 
 from seqsvm.core.checks import check_number
-from seqsvm.machines.base import KernelLike, KernelMachine, Task
+from seqsvm.machines.base import KernelLike, KernelMachine
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.regression import KernelRegressor
 from seqsvm.machines.ridge_system import RidgeSystem
+from seqsvm.machines.tasks import Task
 from seqsvm.solver.dual import Solution
 from seqsvm.solver.rows import GramRows
 
@@ -19,23 +19,16 @@ class _LeastSquares(KernelMachine):
 
     C: float
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("C", self.C)
 
-    def _fit(
-        self,
-        gram: GramRows,
-        y: np.ndarray,
-        rows: np.ndarray,
-        weights: np.ndarray,
-        start: KernelMachine | None,
-    ) -> Self:
-        tasks = self._tasks(y, weights)
+    def _solve_all(
+        self, gram: GramRows, tasks: Sequence[Task], starts: np.ndarray | None
+    ) -> Solution:
         if any(len(task.places) < gram.size for task in tasks):
-            return super()._fit(gram, y, rows, weights, start)
-        self._keep(tasks, self._solve_together(gram, tasks), y, rows)
-        return self
+            return super()._solve_all(gram, tasks, starts)
+        return Solution.join(self._solve_together(gram, tasks))
 
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         return self._solve_together(gram, [task])[0]
@@ -50,7 +43,7 @@ class _LeastSquares(KernelMachine):
             solutions.append(Solution(a, intercept, fit / 2, fit - ridge @ a**2, steps=1))
         return solutions
 
-    def _leave_each_out(self, gram: GramRows, tasks: Sequence[Task]) -> list[np.ndarray]:
+    def leave_each_out(self, gram: GramRows, tasks: Sequence[Task]) -> list[np.ndarray]:
         together = all(np.array_equal(task.places, tasks[0].places) for task in tasks)
         batches = [tasks] if together else [[task] for task in tasks]
         return [scores for batch in batches for scores in self._closed_form(gram, batch)]

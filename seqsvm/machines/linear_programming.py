@@ -11,9 +11,10 @@ import numpy as np
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import interruptible
-from seqsvm.machines.base import KernelLike, KernelMachine, Task
+from seqsvm.machines.base import KernelLike, KernelMachine
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.regression import KernelRegressor
+from seqsvm.machines.tasks import Task
 from seqsvm.solver.dual import Solution
 from seqsvm.solver.rows import GramRows
 
@@ -25,8 +26,8 @@ class _LinearProgramming(KernelMachine):
     C: float
     tol: float
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("C", self.C)
         check_number("tol", self.tol)
 
@@ -166,8 +167,8 @@ class LPSVR(_LinearProgramming, KernelRegressor):
         self.coef0 = coef0
         self.tol = tol
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("epsilon", self.epsilon, "[0, inf)")
 
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:

@@ -1,7 +1,6 @@
 """Classifiers made of two-class machines: against the rest, in pairs, or along a decision DAG."""
 
 from collections.abc import Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from seqsvm.kernels.base import Samples
 from seqsvm.kernels.precomputed import check_finite
 from seqsvm.kernels.vectors.base import VectorKernel
 from seqsvm.kernels.weighted_sums import Terms
-from seqsvm.machines.base import KernelMachine, Task
+from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.expansion import in_batches
 from seqsvm.machines.inputs import check_labels
 from seqsvm.machines.pairs import DecisionDag, votes
+from seqsvm.machines.tasks import Task, pair_tasks
 
 SCHEMES = ("ovr", "ovo", "dag")
 _SIGNS = np.array([-1.0, 1.0])
@@ -50,7 +50,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
     def decision_function(self, X: Any) -> np.ndarray:
         """Return a score for each class, or for two classes one that favours the second."""
         if not hasattr(self, "classes_") or self._scheme != "dag":
-            return self._apply(self._decide, X)
+            return self._apply(self.decide_scores, X)
         step = max(1, _VALUES_AT_ONCE // max(1, len(self.support_)))
         return in_batches(self._walk, self._new_samples(X), step)
 
@@ -64,15 +64,15 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
     def _scheme(self) -> str:
         return "binary" if len(self.classes_) == 2 else self.multiclass
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         if self.multiclass not in SCHEMES:
             raise unknown_name("multiclass scheme", self.multiclass, SCHEMES)
 
     def _check_targets(self, y: Any) -> np.ndarray:
         return check_labels(y)
 
-    def _tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
+    def make_tasks(self, y: np.ndarray, weights: np.ndarray) -> list[Task]:
         classes = np.unique(y)
         codes = classes.searchsorted(y)
         class_weights = self._class_weights(classes, codes)
@@ -86,15 +86,11 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
                 + (f"one class only, {preview(self.classes_)}." if present.any() else "none.")
             )
         places, kept = weights.nonzero()[0], present.nonzero()[0]
-
-        def task(places: np.ndarray, positive: int) -> Task:
-            return Task(places, _SIGNS.take(codes[places] == positive), weights[places])
-
-        if self._scheme in ("binary", "ovr"):
-            return [task(places, code) for code in (kept[1:] if len(kept) == 2 else kept)]
-        members = {code: places[codes[places] == code] for code in kept.tolist()}
-        pairs = combinations(kept.tolist(), 2)
-        return [task(np.concatenate((members[a], members[b])), b) for a, b in pairs]
+        if self._scheme in ("ovo", "dag"):
+            return pair_tasks([places[codes[places] == code] for code in kept.tolist()], weights)
+        codes, weights = codes[places], weights[places]
+        positives = kept[1:] if len(kept) == 2 else kept
+        return [Task(places, _SIGNS.take(codes == code), weights) for code in positives]
 
     def _class_weights(self, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
         given = self.class_weight
@@ -117,7 +113,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         self.n_support_ = np.bincount(codes, minlength=len(self.classes_))
         return support[codes.argsort(kind="stable")]
 
-    def _decide(self, scores: np.ndarray) -> np.ndarray:
+    def decide_scores(self, scores: np.ndarray) -> np.ndarray:
         k = len(self.classes_)
         if self._scheme == "ovo":
             return votes(scores, k, with_confidence=True)
@@ -125,16 +121,16 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
             return DecisionDag.of_scores(k).merits(scores)
         return scores[:, 0] if self._scheme == "binary" else scores
 
-    def _predict(self, scores: np.ndarray) -> np.ndarray:
+    def predict_scores(self, scores: np.ndarray) -> np.ndarray:
         if self._scheme == "binary":
             return self.classes_[(scores[:, 0] > 0).astype(np.intp)]
         if self._scheme == "ovo":  # a tied vote goes to the first class, as in LIBSVM
             merits = votes(scores, len(self.classes_), with_confidence=False)
         else:
-            merits = self._decide(scores)
+            merits = self.decide_scores(scores)
         return self.classes_[merits.argmax(axis=1)]
 
-    def _is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
+    def is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
         if self._scheme != "ovr":
             return bool(np.abs(scores).min() < doubt)
         ranked = np.sort(scores)

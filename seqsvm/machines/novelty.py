@@ -7,8 +7,9 @@ from sklearn.base import OutlierMixin
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.machines.base import KernelLike, Task
+from seqsvm.machines.base import KernelLike
 from seqsvm.machines.quadratic import QuadraticMachine
+from seqsvm.machines.tasks import Task
 from seqsvm.solver.dual import Dual, Solution
 from seqsvm.solver.rows import GramRows
 
@@ -55,7 +56,7 @@ class OneClassSVM(OutlierMixin, QuadraticMachine):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return f(x), which is positive inside the region."""
-        return self._apply(self._decide, X)
+        return self._apply(self.decide_scores, X)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the decision function without its intercept."""
@@ -71,21 +72,20 @@ class OneClassSVM(OutlierMixin, QuadraticMachine):
             raise SeqsvmError("There are no samples to learn from.")
         return np.zeros(n)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("nu", self.nu, "(0, 1]")
 
-    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        zeros = np.zeros(len(weights))
-        return Dual(zeros, zeros, weights, totals=(self.nu * weights.sum(),))
+    def make_dual(self, task: Task) -> Dual:
+        zeros = np.zeros(len(task.weights))
+        return Dual(zeros, zeros, task.weights, total=self.nu * task.weights.sum())
 
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         found = super()._solve(gram, task, start)
-        found.intercept += _LENIENCY * abs(found.intercept)
-        return found
+        return found._replace(intercept=found.intercept + _LENIENCY * abs(found.intercept))
 
-    def _predict(self, scores: np.ndarray) -> np.ndarray:
+    def predict_scores(self, scores: np.ndarray) -> np.ndarray:
         return np.where(scores[:, 0] > 0, 1, -1)
 
-    def _is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
+    def is_close_call(self, scores: np.ndarray, doubt: float) -> bool:
         return bool(np.abs(scores).min() < doubt)

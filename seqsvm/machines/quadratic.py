@@ -2,18 +2,21 @@
 
 import warnings
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from seqsvm.core.checks import check_integer, check_number
 from seqsvm.kernels.base import Kernel
-from seqsvm.machines.base import KernelMachine, Task
+from seqsvm.machines.base import KernelMachine
+from seqsvm.machines.tasks import Task
 from seqsvm.solver.computed import fits_in_memory
-from seqsvm.solver.decomposition import solve
+from seqsvm.solver.decomposition import is_one_block, solve
 from seqsvm.solver.dual import Dual, Solution
 from seqsvm.solver.leave_one_out import leave_one_out
-from seqsvm.solver.rows import GramRows
+from seqsvm.solver.rows import GramRows, StoredRows
+from seqsvm.solver.side_by_side import SideBySide
 
 
 class QuadraticMachine(KernelMachine):
@@ -33,8 +36,8 @@ class QuadraticMachine(KernelMachine):
     max_iter: int
 
     @abstractmethod
-    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        """Return one machine's programme."""
+    def make_dual(self, task: Task) -> Dual:
+        """Return one machine's programme, or those of a joined `task` one after another."""
 
     def gram_dtype(self, n: int) -> type:
         # Rounding to float32 must stay far below tol, and large coefficients magnify it.
@@ -42,32 +45,53 @@ class QuadraticMachine(KernelMachine):
         unknown_scale = callable(self.kernel) and not isinstance(self.kernel, Kernel)
         return np.float32 if loose and n > 512 and not unknown_scale else np.float64
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("tol", self.tol)
         check_integer("max_iter", self.max_iter, -1)
 
+    def leave_each_out(self, gram: GramRows, tasks: Sequence[Task]) -> list[np.ndarray] | None:
+        changes_with_n = self.make_dual(tasks[0]).total  # as in every formulation with nu
+        largest = max(len(task.places) for task in tasks)
+        if changes_with_n or not fits_in_memory(largest, np.float64, copies=2):
+            return None
+        tol = float(self.tol)
+        return [leave_one_out(gram.subset(one.places), self.make_dual(one), tol) for one in tasks]
+
+    def _solve_all(
+        self, gram: GramRows, tasks: Sequence[Task], starts: np.ndarray | None
+    ) -> Solution:
+        largest = max(len(task.places) for task in tasks)
+        small_pairs = len(tasks) > 1 and largest < gram.size and is_one_block(largest)
+        at_hand = isinstance(gram, StoredRows) and not gram.mapped
+        if not (small_pairs and at_hand and self.max_iter < 0):
+            return super()._solve_all(gram, tasks, starts)
+        task = Task.join(tasks)
+        start = None if starts is None else starts[task.repeat(np.arange(len(tasks))), task.places]
+        return self._solve(gram, task, start)
+
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
-        dual = self._dual(task.targets, task.weights)
-        if start is not None and getattr(self, "C", np.inf) < np.inf and dual.ridge is None:
+        """Return one machine, or those of a joined `task`, for which `gram` covers all samples."""
+        dual, tol = self.make_dual(task), float(self.tol)
+        if start is not None and getattr(self, "C", np.inf) < np.inf and not len(dual.ridge):
             start = _seeded(start, self.C * task.weights)
-        solution = solve(gram, dual, float(self.tol), int(self.max_iter), start)
-        if solution.gap >= self.tol:
+        if task.offsets is None:
+            found = solve(gram, dual, tol, int(self.max_iter), start)
+            gap, steps = found.gap, found.steps
+        else:
+            assert isinstance(gram, StoredRows)
+            programmes = SideBySide(dual, gram.rows[task.places], task.offsets, start)
+            found = programmes.solve(gram.matrix, tol)
+            gap, steps = found.gap.max(), int(found.steps[found.gap.argmax()])
+        if gap >= tol:
             warnings.warn(
-                f"{type(self).__name__} did not converge: after {solution.steps:,} steps the "
-                f"optimality gap is {solution.gap:.3g}, above tol={self.tol:g}. Scale the "
-                "features, lower C, or raise max_iter or tol.",
+                f"{type(self).__name__} did not converge: after {steps:,} steps the optimality gap "
+                f"is {gap:.3g}, above tol={tol:g}. Scale the features, lower C, or raise max_iter "
+                "or tol.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        return solution
-
-    def _leave_one_out(self, gram: GramRows, task: Task) -> np.ndarray | None:
-        dual = self._dual(task.targets, task.weights)
-        changes_with_n = any(dual.totals)  # as in every formulation with nu
-        if changes_with_n or not fits_in_memory(gram.size, np.float64, copies=2):
-            return None
-        return leave_one_out(gram, dual, float(self.tol))
+        return found
 
 
 def _seeded(start: np.ndarray, costs: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from seqsvm.core.checks import check_number
 from seqsvm.core.errors import unknown_name
 from seqsvm.machines.base import KernelLike, KernelMachine
 from seqsvm.machines.quadratic import QuadraticMachine
+from seqsvm.machines.tasks import Task
 from seqsvm.solver.dual import Dual
 
 LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
@@ -61,15 +62,15 @@ class SVR(KernelRegressor, QuadraticMachine):
         self.shrinking = shrinking
         self.verbose = verbose
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("C", self.C, "(0, inf]")
         check_number("epsilon", self.epsilon, "[0, inf)")
         if self.loss not in LOSSES:
             raise unknown_name("loss", self.loss, LOSSES)
 
-    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        costs = self.C * weights
+    def make_dual(self, task: Task) -> Dual:
+        targets, costs = task.targets, self.C * task.weights
         if self.loss == "epsilon_insensitive" or np.inf == self.C:
             return Dual(targets, -costs, costs, float(self.epsilon))
         endless = np.full(len(targets), np.inf)
@@ -117,19 +118,18 @@ class NuSVR(KernelRegressor, QuadraticMachine):
         self.shrinking = shrinking
         self.verbose = verbose
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("nu", self.nu, "(0, 1]")
         check_number("C", self.C)
 
-    def _dual(self, targets: np.ndarray, weights: np.ndarray) -> Dual:
-        n, costs = len(targets), self.C * weights
-        half = self.nu * costs.sum() / 2
+    def make_dual(self, task: Task) -> Dual:
+        n, costs = len(task.targets), self.C * task.weights
         return Dual(
-            np.tile(targets, 2),
+            np.tile(task.targets, 2),
             lower=np.append(np.zeros(n), -costs),
             upper=np.append(costs, np.zeros(n)),
-            totals=(half, -half),
+            total=self.nu * costs.sum() / 2,
             groups=np.arange(2 * n) >= n,
             samples=np.arange(2 * n) % n,
         )

@@ -9,11 +9,13 @@ from scipy import sparse
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.progress import track
 from seqsvm.kernels.base import Kernel, Samples
-from seqsvm.machines.base import KernelLike, Task
+from seqsvm.machines.base import KernelLike
 from seqsvm.machines.classification import SVC
 from seqsvm.machines.inputs import check_weights
 from seqsvm.machines.multiclass import ClassWeight
+from seqsvm.machines.tasks import Task
 from seqsvm.solver.computed import fit_rows_of
+from seqsvm.solver.dual import Solution
 
 if TYPE_CHECKING:
     from seqsvm.validation.runner import FoldRunner
@@ -109,7 +111,7 @@ class VirtualSVC(SVC):
                 tasks.append(Task(places, np.sign(coefficients[copied[places]]), weights[places]))
                 solutions.append(self._solve(gram.subset(places), tasks[-1], None))
                 advance(1)
-        self._keep(tasks, solutions, self.classes_[codes], np.arange(n))
+        self._keep(tasks, Solution.join(solutions), self.classes_[codes], np.arange(n))
         self.bind(kernel, virtual)
         self.support_ = origins[self.support_]
         return self

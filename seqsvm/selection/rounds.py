@@ -16,6 +16,7 @@ from seqsvm.core.parallel import stop_if_cancelled
 from seqsvm.kernels.vectors.standard import GammaKernel, Linear
 from seqsvm.kernels.vectors.tiles import apply_curve
 from seqsvm.machines.base import KernelMachine
+from seqsvm.machines.folds import outcome_of_scores
 from seqsvm.machines.virtual import VirtualSVC
 from seqsvm.selection.objective import curve_changes, objective_changes
 from seqsvm.selection.products import Products, squared_norms
@@ -116,12 +117,10 @@ class KernelRounds(Rounds):
     """For a kernel machine with any kernel on vectors. Each round starts from the last one."""
 
     def predictions(self, rows: np.ndarray) -> np.ndarray:
-        return self._refits.predict(self._gram, rows)
+        return self._refits.machine.predict_scores(self._refits.scores(self._gram, rows))
 
     def outcome(self, rows: np.ndarray) -> Outcome:
-        classes = getattr(self._refits.machine, "classes_", None)
-        scores = None if classes is None else self._refits.decide(self._gram, rows)
-        return Outcome(self.predictions(rows), classes, scores)
+        return outcome_of_scores(self._refits.machine, self._refits.scores(self._gram, rows))
 
     def _begin(self, y: np.ndarray, rows: np.ndarray, fit_params: dict[str, Any]) -> None:
         self._refits = Refits(self.estimator, y, rows, **fit_params)

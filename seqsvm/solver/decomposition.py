@@ -7,10 +7,11 @@ import numpy as np
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import stop_if_cancelled
-from seqsvm.solver.dual import Dual, Solution
+from seqsvm.kernels.precomputed import check_overflow
+from seqsvm.solver.dual import Dual, Solution, figures_of
 from seqsvm.solver.newton import optimise
 from seqsvm.solver.rows import GramRows, subtract_product
-from seqsvm.solver.state import BETA, RESIDUAL, gap_of, multiplier, objective_terms
+from seqsvm.solver.state import BETA, RESIDUAL, gap_of, objective_terms
 from seqsvm.solver.working_set import WorkingSet, changes_in, excerpt, merge
 
 _WHOLE = 512  # variables that are solved as one block
@@ -39,9 +40,9 @@ def solve(
     """
     n, state = len(dual.target), dual.feasible_state(start)
     samples = np.arange(n) if dual.samples is None else dual.samples
-    kind = _Block if n <= min(_WHOLE, _largest_block()) else _Decomposition
+    kind = _Block if is_one_block(n) else _Decomposition
     problem = kind(gram, samples, dual.ridge, dual.epsilon)
-    if start is not None or any(dual.totals):
+    if start is not None or dual.total:
         problem.start_from(state)
     limit = max_steps if max_steps >= 0 else max(30_000_000, 1000 * n)
     gap, least, steps, stalls = gap_of(state), np.inf, 0, 0
@@ -57,12 +58,17 @@ def solve(
     return _solution(state, dual, gap, steps)
 
 
-def padded_system(gram: GramRows, samples: np.ndarray, ridge: np.ndarray | None) -> np.ndarray:
+def padded_system(gram: GramRows, samples: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """Return the matrix Q of some variables, as `optimise` takes it."""
     Q = gram.padded_block(samples)
-    if ridge is not None:
+    if len(ridge):
         Q.ravel()[:: len(Q) + 1][: len(ridge)] += ridge
     return Q
+
+
+def is_one_block(n: int) -> bool:
+    """Return whether a programme of `n` variables is solved on its whole matrix."""
+    return n <= min(_WHOLE, _largest_block())
 
 
 def _largest_block() -> int:
@@ -73,7 +79,7 @@ class _Block:
     """Variables whose whole matrix is at hand."""
 
     def __init__(
-        self, gram: GramRows, samples: np.ndarray, ridge: np.ndarray | None, epsilon: float
+        self, gram: GramRows, samples: np.ndarray, ridge: np.ndarray, epsilon: float
     ) -> None:
         self._Q, self._epsilon = padded_system(gram, samples, ridge), epsilon
 
@@ -95,7 +101,7 @@ class _Decomposition:
     """Variables that are optimised a working set at a time, with the methods of `_Block`."""
 
     def __init__(
-        self, gram: GramRows, samples: np.ndarray, ridge: np.ndarray | None, epsilon: float
+        self, gram: GramRows, samples: np.ndarray, ridge: np.ndarray, epsilon: float
     ) -> None:
         self._gram, self._samples, self._ridge, self._epsilon = gram, samples, ridge, epsilon
         largest = _largest_block()
@@ -104,14 +110,14 @@ class _Decomposition:
     def start_from(self, state: np.ndarray) -> None:
         moved = state[BETA].nonzero()[0]
         self._account_for(state, moved, state[BETA, moved])
-        if self._ridge is not None:
+        if len(self._ridge):
             state[RESIDUAL, moved] -= self._ridge[moved] * state[BETA, moved]
 
     def improve(self, state: np.ndarray, tol: float, max_steps: int) -> int:
         goal = max(tol / 2, _BLOCK_REDUCTION * gap_of(state))
         chosen = self._working.choose(state, goal / 2)
         partial = len(chosen) < len(self._samples)
-        ridge = None if self._ridge is None else self._ridge[chosen]
+        ridge = self._ridge[chosen] if len(self._ridge) else self._ridge
         self._block = _Block(self._gram, self._samples[chosen], ridge, self._epsilon)
         part = excerpt(state, chosen)
         steps = self._block.improve(part, goal if partial else tol, max_steps)
@@ -136,7 +142,7 @@ def _stretch(state: np.ndarray, dual: Dual, diagonal: float) -> None:
     linear, quadratic = objective_terms(state, dual.target, dual.epsilon)
     with np.errstate(over="ignore", invalid="ignore"):
         unresolved = _NARROWEST_MARGIN * diagonal * np.abs(state[BETA]).sum() ** 2
-    if dual.ridge is not None:
+    if len(dual.ridge):
         if not 0 <= quadratic < np.inf:
             raise UnboundedError(
                 "A squared loss has no optimum with this kernel, which is indefinite. "
@@ -151,18 +157,8 @@ def _stretch(state: np.ndarray, dual: Dual, diagonal: float) -> None:
 
 
 def _solution(state: np.ndarray, dual: Dual, gap: float, steps: int) -> Solution:
-    linear, quadratic = objective_terms(state, dual.target, dual.epsilon)
-    if not math.isfinite(quadratic):
-        raise SeqsvmError("The kernel's values overflow. Scale the features, or lower gamma.")
     beta = state[BETA, : len(dual.target)]
-    first = multiplier(state, 0)
-    last = first if dual.groups is None else multiplier(state, 1)
-    return Solution(
-        coefficients=beta.copy() if dual.samples is None else np.bincount(dual.samples, beta),
-        intercept=(first + last) / 2,
-        objective=linear - quadratic / 2,
-        squared_norm=quadratic if dual.ridge is None else quadratic - (dual.ridge * beta**2).sum(),
-        gap=gap,
-        steps=steps,
-        half_spread=(last - first) / 2,
-    )
+    beta = beta.copy() if dual.samples is None else np.bincount(dual.samples, beta)
+    found = Solution(beta, *figures_of(state, dual.target, dual.ridge, dual.epsilon), gap, steps)
+    check_overflow(found.objective)
+    return found

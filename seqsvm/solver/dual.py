@@ -1,13 +1,29 @@
 """The one quadratic programme behind every support vector machine, and its solution."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqsvm.core.jit import jit
-from seqsvm.solver.state import BETA, GROUP, LOWER, RESIDUAL, UPPER, mark, new_state, restore_sum
+from seqsvm.solver.state import (
+    BETA,
+    GROUP,
+    LOWER,
+    RESIDUAL,
+    UPPER,
+    count_groups,
+    mark,
+    multiplier,
+    new_state,
+    objective_terms,
+    restore_sum,
+)
 
-_NO_GROUPS, _NO_START = np.empty(0, bool), np.empty(0)
+Figure = Any  # a number, or an array with one for each of several machines
+
+_NO_START = np.empty(0)
 
 
 @dataclass
@@ -18,10 +34,12 @@ class Dual:
     ----------
     lower, upper
         The box of each variable, which holds zero and may be infinite.
-    totals
-        What the variables of each group, one or two, must add up to.
+    ridge
+        What is added to the diagonal, or empty.
+    total
+        What the variables must add up to. Those of a second group add up to its negative.
     groups
-        Which variables are in the second group, if there is one.
+        Which variables are in the second group, or empty.
     samples
         The sample of each variable, if that is not one each. A sample's variables add up.
     """
@@ -30,9 +48,9 @@ class Dual:
     lower: np.ndarray
     upper: np.ndarray
     epsilon: float = 0.0
-    ridge: np.ndarray | None = None
-    totals: tuple[float, ...] = (0.0,)
-    groups: np.ndarray | None = None
+    ridge: np.ndarray = field(default_factory=lambda: np.empty(0))
+    total: Figure = 0.0
+    groups: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     samples: np.ndarray | None = None
 
     def feasible_state(self, start: np.ndarray | None) -> np.ndarray:
@@ -41,14 +59,12 @@ class Dual:
             start = _NO_START
         elif self.samples is not None:
             start = start[self.samples]
-        groups = _NO_GROUPS if self.groups is None else self.groups
-        box, totals = (self.lower, self.upper), (self.totals[0], self.totals[-1])
-        return _feasible_state(self.target, *box, self.epsilon, totals, groups, start)
+        box = self.lower, self.upper
+        return state_near(start, self.target, *box, self.epsilon, self.total, self.groups)
 
 
-@dataclass
-class Solution:
-    """One machine, f(x) = sum_i coefficients_i K(x_i, x) + intercept.
+class Solution(NamedTuple):
+    """A machine, f(x) = sum_i coefficients_i K(x_i, x) + intercept, or several, one after another.
 
     Attributes
     ----------
@@ -56,37 +72,51 @@ class Solution:
         The value of the programme, with the sign that makes it the primal's minimum.
     squared_norm
         |w|^2, which is coefficients' K coefficients.
-    gap
-        The largest violation of the optimality conditions, which `tol` bounds.
     half_spread
         With two groups, half of the second's multiplier less the first's.
+    gap
+        The largest violation of the optimality conditions, which `tol` bounds.
     """
 
     coefficients: np.ndarray
-    intercept: float
-    objective: float = np.nan
-    squared_norm: float = np.nan
-    gap: float = 0.0
-    steps: int = 0
-    half_spread: float = 0.0
+    intercept: Figure
+    objective: Figure = np.nan
+    squared_norm: Figure = np.nan
+    half_spread: Figure = 0.0
+    gap: Figure = 0.0
+    steps: Figure = 0
 
-    def scaled(self, factor: float) -> "Solution":
-        """Return the machine whose f is `factor` times this one's."""
-        machine = factor * self.coefficients, factor * self.intercept
-        norm = factor**2 * self.squared_norm
-        return Solution(*machine, self.objective, norm, self.gap, self.steps, self.half_spread)
+    @classmethod
+    def join(cls, solutions: Sequence["Solution"]) -> "Solution":
+        """Return the `solutions` as one, with arrays for figures."""
+        coefficients, *figures = zip(*solutions, strict=True)
+        return cls(np.concatenate(coefficients), *map(np.array, figures))
 
 
 @jit
-def _feasible_state(
+def figures_of(
+    state: np.ndarray, target: np.ndarray, ridge: np.ndarray, epsilon: float
+) -> tuple[float, float, float, float]:
+    """Return the first four figures of the `Solution` that `state` holds."""
+    linear, quadratic = objective_terms(state, target, epsilon)
+    squared_norm = quadratic
+    for i in range(len(ridge)):
+        squared_norm -= ridge[i] * state[BETA, i] * state[BETA, i]
+    first, last = multiplier(state, 0), multiplier(state, count_groups(state) - 1)
+    return (first + last) / 2, linear - quadratic / 2, squared_norm, (last - first) / 2
+
+
+@jit
+def state_near(
+    start: np.ndarray,
     target: np.ndarray,
     lower: np.ndarray,
     upper: np.ndarray,
     epsilon: float,
-    totals: tuple[float, float],
+    total: float,
     groups: np.ndarray,
-    start: np.ndarray,
 ) -> np.ndarray:
+    """Do what `Dual.feasible_state` does, from the variables' `start`, which may be empty."""
     n_groups = 2 if len(groups) else 1
     state = new_state(len(target), n_groups)
     for i in range(len(target)):
@@ -97,5 +127,5 @@ def _feasible_state(
             state[BETA, i] = min(max(start[i], lower[i]), upper[i])
         mark(state, i, epsilon)
     for group in range(n_groups):
-        restore_sum(state, group, totals[group], epsilon)
+        restore_sum(state, group, -total if group else total, epsilon)
     return state

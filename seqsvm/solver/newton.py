@@ -13,7 +13,7 @@ from seqsvm.core.parallel import run
 from seqsvm.solver.smo import smo
 from seqsvm.solver.state import BETA, GROUP, RESIDUAL, UP, free_variables, move, stop_of
 
-_PATIENCE = 15  # steps per variable within which SMO ends on most problems
+PATIENCE = 15  # steps per variable within which SMO ends on most problems
 _LARGEST_FACE = 2000  # free variables, whose inverse takes a fraction of a second
 _JITTER = 1e-11  # of the diagonal, so that a singular face has an inverse
 _DESCENT_WORK = 2**28  # values visited between two chances to interrupt
@@ -26,7 +26,7 @@ def optimise(Q: np.ndarray, state: np.ndarray, epsilon: float, tol: float, max_s
     def descend(free: np.ndarray) -> bool:
         return _descend_face(Q, state, free, epsilon)
 
-    steps, burst = 0, _PATIENCE * len(Q)
+    steps, burst = 0, PATIENCE * len(Q)
     while True:
         allowed = min(burst, max_steps - steps)
         taken = smo(Q, state, epsilon, tol, allowed)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from seqsvm.core.jit import jit
-from seqsvm.core.simd import VECTOR_BYTES
+from seqsvm.core.simd import aligned_empty
 from seqsvm.kernels.mapped import mapping_of, row_batches
 from seqsvm.kernels.weighted_sums import Terms, read_only
 from seqsvm.solver.state import PADDING
@@ -77,59 +77,50 @@ class _Subset(GramRows):
 
 
 class StoredRows(GramRows):
-    """The samples `rows` of a matrix in memory or mapped from a file. It is never copied."""
+    """The samples `rows` of a `matrix` in memory or `mapped` from a file. It is never copied."""
 
     block_size = 128
     concurrent = True
 
     def __init__(self, matrix: np.ndarray, rows: np.ndarray | None = None) -> None:
-        self._matrix = read_only(matrix.T if matrix.strides[0] < matrix.strides[1] else matrix)
-        self._mapped = mapping_of(matrix) is not None
-        self._rows = np.arange(len(matrix)) if rows is None else rows
-        self.size = len(self._rows)
+        self.matrix = read_only(matrix.T if matrix.strides[0] < matrix.strides[1] else matrix)
+        self.mapped = mapping_of(matrix) is not None
+        self.rows = np.arange(len(matrix)) if rows is None else rows
+        self.size = len(self.rows)
 
     def block(self, samples: np.ndarray) -> np.ndarray:
         return self._gather(samples, np.empty((len(samples), len(samples))))
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
-        return self._gather(samples, _padded_square(len(samples)))
+        n, width = len(samples), len(samples) + -len(samples) % PADDING
+        square = aligned_empty(width * width, np.float64).reshape(width, width)
+        square[n:] = square[:, n:] = 0
+        return self._gather(samples, square)
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        narrow = _NARROW * self.size < len(self._matrix)
-        rows, out = self._rows[samples], np.zeros(self.size if narrow else len(self._matrix))
-        for batch in row_batches(self._matrix, len(rows)):
+        narrow = _NARROW * self.size < len(self.matrix)
+        rows, out = self.rows[samples], np.zeros(self.size if narrow else len(self.matrix))
+        for batch in row_batches(self.matrix, len(rows)):
             if narrow:
-                _add_columns(self._matrix, rows[batch], weights[batch], self._rows, out)
+                _add_columns(self.matrix, rows[batch], weights[batch], self.rows, out)
             else:
-                add_rows(self._matrix, rows[batch], weights[batch], out)
-        return out if narrow else out[self._rows]
+                add_rows(self.matrix, rows[batch], weights[batch], out)
+        return out if narrow else out[self.rows]
 
     def subset(self, samples: np.ndarray) -> GramRows:
-        part = object.__new__(StoredRows)  # three times as quick, for thousands of small machines
-        vars(part).update(vars(self), _rows=self._rows[samples], size=len(samples))
-        return part
+        return StoredRows(self.matrix, self.rows[samples])
 
     def scores(self, rows: np.ndarray, support: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        return stored_scores(self._matrix, self._rows[rows], self._rows[support], coefficients)
+        terms, scores = Terms.of(coefficients), np.empty((len(rows), len(coefficients)))
+        for batch in row_batches(self.matrix, len(rows)):
+            scores[batch] = terms.score(self.matrix, self.rows[rows[batch]], self.rows[support])
+        return scores
 
     def _gather(self, samples: np.ndarray, out: np.ndarray) -> np.ndarray:
-        rows = self._rows[samples]
-        if not self._mapped:
-            _gather(self._matrix, rows, rows, out)
-            return out
-        for batch in row_batches(self._matrix, len(rows)):
-            _gather(self._matrix, rows[batch], rows, out[batch])
+        rows = self.rows[samples]
+        for batch in row_batches(self.matrix, len(rows)):
+            gather(self.matrix, rows[batch], rows, out[batch])
         return out
-
-
-def stored_scores(
-    matrix: np.ndarray, rows: np.ndarray, support: np.ndarray, coefficients: np.ndarray
-) -> np.ndarray:
-    """Return matrix[rows][:, support] @ coefficients.T."""
-    terms, scores = Terms.of(coefficients), np.empty((len(rows), len(coefficients)))
-    for batch in row_batches(matrix, len(rows)):
-        scores[batch] = terms.score(matrix, rows[batch], support)
-    return scores
 
 
 @jit
@@ -169,20 +160,8 @@ def _add_columns(
 
 
 @jit
-def _padded_square(size: int) -> np.ndarray:
-    """Return room for a block that starts on a vector's boundary, with zeros for padding."""
-    width = size + -size % PADDING
-    room = np.empty(width * width + PADDING)
-    first = -np.int64(room.ctypes.data) % VECTOR_BYTES // 8
-    square = room[first : first + width * width].reshape(width, width)
-    for i in range(width):
-        for j in range(size if i < size else 0, width):
-            square[i, j] = 0
-    return square
-
-
-@jit
-def _gather(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+def gather(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """Copy matrix[rows][:, columns] to the top left of `out`."""
     for i in range(len(rows)):
         source, target = matrix[rows[i]], out[i]
         for j in range(len(columns)):

@@ -19,7 +19,7 @@ from seqsvm.core.simd import (
     store,
     where,
 )
-from seqsvm.solver.state import BETA, DOWN, RESIDUAL, UP, move, stop_of
+from seqsvm.solver.state import BETA, DOWN, RESIDUAL, UP, count_groups, move, stop_of
 
 _FLATTEST = 1e-12  # stands in for a curvature that is zero or negative
 
@@ -74,7 +74,7 @@ def smo(Q: np.ndarray, state: np.ndarray, epsilon: float, tol: float, max_steps:
 
     `Q` is float64, square and as wide as `state`, with finite padding.
     """
-    n_groups = (len(state) - UP) // 2
+    n_groups = count_groups(state)
     diagonal = np.empty(len(Q))
     for i in range(len(Q)):
         diagonal[i] = Q[i, i]

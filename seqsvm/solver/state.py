@@ -30,18 +30,17 @@ def new_state(size: int, n_groups: int) -> np.ndarray:
 
 
 @inline
+def count_groups(state: np.ndarray) -> int:
+    """Return the number of groups, each of which has a fixed sum."""
+    return (len(state) - UP) // 2
+
+
+@inline
 def mark(state: np.ndarray, i: int, epsilon: float) -> None:
     """Record how variable `i` may move."""
     beta, row = state[BETA, i], 2 * int(state[GROUP, i])
     state[UP + row, i] = -np.inf if beta >= state[UPPER, i] else epsilon if beta < 0 else -epsilon
     state[DOWN + row, i] = np.inf if beta <= state[LOWER, i] else -epsilon if beta > 0 else epsilon
-
-
-@jit
-def mark_all(state: np.ndarray, epsilon: float) -> None:
-    """Record how each variable may move."""
-    for i in range(state.shape[1]):
-        mark(state, i, epsilon)
 
 
 @inline
@@ -107,7 +106,7 @@ def _extremes(state: np.ndarray, group: int) -> tuple[float, float]:
 def gap_of(state: np.ndarray) -> float:
     """Return the largest gap of any group."""
     gap = 0.0
-    for group in range((len(state) - UP) // 2):
+    for group in range(count_groups(state)):
         gain, cost = _extremes(state, group)
         gap = max(gap, gain - cost)
     return gap

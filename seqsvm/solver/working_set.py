@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
-from seqsvm.solver.state import BETA, RESIDUAL, UP, is_free, multiplier, new_state
+from seqsvm.solver.state import BETA, RESIDUAL, UP, count_groups, is_free, multiplier, new_state
 
 _BLOCKED_ROUNDS = 5  # that move under half of the set, after which violators take turns
 _SWEEPS = 5  # through the free variables, after which a set that cannot hold them is too small
@@ -139,7 +139,7 @@ def _take_worst(state: np.ndarray, kept: np.ndarray, newest: np.ndarray, room: i
 @jit
 def excerpt(state: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Return the state of the `chosen` variables alone."""
-    part = new_state(len(chosen), (len(state) - UP) // 2)
+    part = new_state(len(chosen), count_groups(state))
     for row in range(len(state)):
         for k in range(len(chosen)):
             part[row, k] = state[row, chosen[k]]

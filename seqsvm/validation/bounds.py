@@ -58,6 +58,6 @@ def _fit(model: SVC, X: Any, y: Any) -> SVC:
 def _diameter(gram: np.ndarray, ridge: np.ndarray) -> float:
     """Return 2 R, where R^2 is the most that diag(K)'b - b'Kb reaches on the simplex."""
     n, own = len(gram), gram.diagonal() + ridge
-    ball = Dual(own / 2, np.zeros(n), np.ones(n), ridge=ridge, totals=(1.0,))
+    ball = Dual(own / 2, np.zeros(n), np.ones(n), ridge=ridge, total=1.0)
     half_square = solve(StoredRows(gram), ball, tol=1e-7 * (own.max() or 1)).objective
     return 2 * np.sqrt(max(0, 2 * half_square))
