@@ -15,6 +15,7 @@ from seqsvm.kernels.kmers.words import Vocabulary
 STRIP = VECTOR_BYTES  # columns
 _FULL = 255  # the greatest count in a byte
 _BURST = (2**16 - 1) // _FULL  # how many such counts a 16-bit lane can sum
+_ONE, _UNROLLED = np.uint64(1), np.uint64(8)
 
 
 @dataclass(frozen=True)
@@ -36,18 +37,19 @@ class Product:
 
     def add_by_postings(self) -> None:
         """List the columns that hold each word, and visit those lists."""
-        lists = (
-            np.zeros((self.vocabulary.size + 1, 2), np.uint32),
-            np.empty(self.Y.n_residues, np.uint16),
-            np.empty(self.Y.n_residues, np.uint32),
-        )
-        _list_columns(self.vocabulary.numbers(self.Y), self.Y.offsets, *lists)
+        starts = np.zeros(self.vocabulary.size + 2, np.uint32)
+        columns = np.zeros(self.Y.n_residues + 1, np.uint16)
+        _list_columns(self.vocabulary.numbers(self.Y), self.Y.offsets, starts, columns)
+        sum_type = np.int32 if self.X.longest * self.Y.longest < 2**31 else np.int64
 
         def add(rows: slice) -> None:
-            X, sums = self.X[rows], np.zeros(len(self.Y), np.int64)
-            sources = self.vocabulary.numbers(X), X.offsets, *lists
+            X, room = (
+                self.X[rows],
+                (np.zeros(len(starts), np.uint32), np.zeros(len(self.Y), sum_type)),
+            )
+            sources = self.vocabulary.numbers(X), X.offsets, starts, columns
             target = self.out[rows], self.left, self.row_scales[rows], self.column_scales
-            _add_postings(*sources, sums, self.diagonal + rows.start, *target)
+            _add_postings(*sources, *room, self.diagonal + rows.start, *target)
 
         self._by_rows(add)
 
@@ -72,12 +74,12 @@ class Product:
 
     def add_by_blas(self) -> None:
         """Multiply dense matrices of counts, in single precision while that is exact."""
-        counts = self._counts(self.Y, self.Y.sizes.max())
+        counts = self._counts(self.Y, self.Y.longest)
         largest = float(counts.max(initial=0))
 
         def add(rows: slice) -> None:
             X, first = self.X[rows], max(self.diagonal + rows.start, 0)
-            tile = self._counts(X, largest * X.sizes.max()) @ counts[first:].T
+            tile = self._counts(X, largest * X.longest) @ counts[first:].T
             scales = self.row_scales[rows], self.column_scales[first:]
             _add_tile(tile, self.out[rows], self.left + first, *scales)
 
@@ -95,34 +97,26 @@ class Product:
 
 @jit
 def _list_columns(
-    words: np.ndarray,
-    offsets: np.ndarray,
-    bounds: np.ndarray,
-    columns: np.ndarray,
-    counts: np.ndarray,
+    words: np.ndarray, offsets: np.ndarray, starts: np.ndarray, columns: np.ndarray
 ) -> None:
-    """Fill each word's `bounds` with its `columns`, from the last down, and its `counts` there."""
-    no_word, filled = len(bounds) - 1, 0
+    """List the column of each occurrence of a word, from the last down, at the word's start."""
+    no_word = len(starts) - 2
     for word in words:
-        bounds[word, 1] += 1
-    for word in range(len(bounds)):
-        room = bounds[word, 1]
-        bounds[word, 0] = bounds[word, 1] = filled
-        filled += room
-    for column in range(len(offsets) - 2, -1, -1):
+        starts[word] += word != no_word
+    for word in range(1, len(starts)):
+        starts[word] += starts[word - 1]
+    for column in range(len(offsets) - 1):
         for word in words[offsets[column] : offsets[column + 1]]:
-            start, stop = bounds[word, 0], bounds[word, 1]
-            if stop > start and columns[stop - 1] == column:
-                counts[stop - 1] += 1
-            elif word != no_word:
-                columns[stop], counts[stop], bounds[word, 1] = column, 1, stop + 1
+            if word != no_word:
+                starts[word] -= 1
+                columns[starts[word]] = column
 
 
 @jit
 def _add_postings(
     words: np.ndarray,
     offsets: np.ndarray,
-    bounds: np.ndarray,
+    starts: np.ndarray,
     columns: np.ndarray,
     counts: np.ndarray,
     sums: np.ndarray,
@@ -133,12 +127,19 @@ def _add_postings(
     column_scales: np.ndarray,
 ) -> None:
     for i in range(len(offsets) - 1):
-        first = max(diagonal + i, 0)
-        for word in words[offsets[i] : offsets[i + 1]]:
-            for entry in range(np.uint64(bounds[word, 0]), np.uint64(bounds[word, 1])):
-                if columns[entry] < first:
-                    break
-                sums[columns[entry]] += counts[entry]
+        first, own = max(diagonal + i, 0), words[offsets[i] : offsets[i + 1]]
+        for word in own:  # this also fetches all the lists at once, with no branch to wait for
+            counts[word] += columns[starts[word]] >= first
+        for word in own:
+            count, counts[word] = counts[word], 0
+            entry, stop = np.uint64(starts[word]), np.uint64(starts[word + _ONE] if count else 0)
+            while entry + _UNROLLED <= stop and columns[entry + _UNROLLED - _ONE] >= first:
+                for step in range(_UNROLLED):
+                    sums[columns[entry + step]] += count
+                entry += _UNROLLED
+            while entry < stop and columns[entry] >= first:
+                sums[columns[entry]] += count
+                entry += _ONE
         _move_row(sums[first:], out[i, left + first :], row_scales[i], column_scales[first:])
 
 

@@ -23,7 +23,7 @@ from seqsvm.kernels.tiles import Pair, Tiling, mirror
 _PER_SUBSET = 5e-5
 _PER_LISTED_WINDOW, _PER_HASHED_WINDOW = 1.5e-9, 8e-9
 _PER_VALUE = 1e-9
-_PER_LIST, _PER_POSTING = 8e-9, 5e-10
+_PER_INDEXED, _PER_LIST, _PER_POSTING = 2e-9, 8e-9, 4e-10
 _PER_STRIP, _PER_PRODUCT = 7e-10, 1.2e-11
 
 _INDEX_BYTES = 64  # for each residue, at most
@@ -91,11 +91,12 @@ class Spectra:
         """Return the least estimated seconds for a spectrum of `size`, and the way to it."""
         X, Y, n_words = self.X, self.Y, self.Y.n_letters**size
         chance = (1.2 / Y.n_letters) ** size  # some letters are commoner than others
-        found = min(Y.n_residues * chance, len(Y))
-        per_window = _PER_LIST * min(found, 1) + _PER_POSTING * found
-        seconds = {Product.add_by_postings: X.n_residues * per_window}
+        matches = Y.n_residues * chance  # of each window
+        visits = min(X.n_residues, len(X) * n_words)
+        per_visit = _PER_LIST * min(matches, 1) + _PER_POSTING * matches
+        seconds = {Product.add_by_postings: visits * per_visit + _PER_INDEXED * Y.n_residues}
         if n_words <= _MOST_STRIP_WORDS:
-            strips = -(-len(Y) // STRIP) + Y.n_residues * chance / STRIP / 64  # full ones repeat
+            strips = -(-len(Y) // STRIP) + matches / STRIP / 64  # full ones repeat
             seconds[Product.add_by_strips] = _PER_STRIP * strips * (X.n_residues + n_words)
         if n_words * len(Y) <= 4 * Y.n_residues:
             seconds[Product.add_by_blas] = _PER_PRODUCT * n_words * (len(X) + 32) * (len(Y) + 32)

@@ -83,6 +83,11 @@ class Windows:
         """The number of residues in each sequence."""
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def longest(self) -> int:
+        """The most residues in a sequence."""
+        return int(self.sizes.max(initial=0))
+
     def apart(self) -> Self:
         """Return the same windows, each as a sequence of its own."""
         return replace(self, offsets=np.arange(self.n_residues + 1))
