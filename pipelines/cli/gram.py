@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from typer import Argument, Option
@@ -101,12 +100,11 @@ def kernel(
 
 
 def _format_of(output: str) -> Format:
+    from seqsvm.pipelines.files.text import unpacked_name
+
     if output == "-":
         return "tsv"
-    path = Path(output.lower())
-    suffix = (
-        Path(path.stem).suffix if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path.suffix
-    )
+    suffix = unpacked_name(output.lower()).suffix
     if suffix not in _FORMAT_OF_SUFFIX:
         raise SeqsvmError(
             f"The name {output} implies no format. Use .npy, .tsv or .libsvm, or give --format."

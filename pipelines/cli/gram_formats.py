@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import orjson
 
 from seqsvm.core.config import memory_budget
 from seqsvm.core.progress import track
@@ -15,8 +16,6 @@ from seqsvm.pipelines.files.output import as_text, atomic_write
 from seqsvm.pipelines.gram_file import write_gram
 
 logger = logging.getLogger("seqsvm")
-
-_VALUE = "%.15g"
 
 
 def write_npy(path: str, kernel: Kernel, X: Sequences, Y: Sequences) -> None:
@@ -33,21 +32,21 @@ def write_npy(path: str, kernel: Kernel, X: Sequences, Y: Sequences) -> None:
 
 def write_labelled(path: str, kernel: Kernel, X: Sequences, Y: Sequences) -> None:
     """Write TSV, with the ids along the top and down the side."""
-    line = "%s" + f"\t{_VALUE}" * len(Y) + "\n"
-    with atomic_write(path) as file:
-        file.write("\t".join(["id", *(as_text(str(name)) for name in Y.ids)]) + "\n")
+    with atomic_write(path, binary=True) as file:
+        file.write("\t".join(["id", *(as_text(str(name)) for name in Y.ids)]).encode() + b"\n")
         for row, name in zip(_rows(kernel, X, Y), X.ids, strict=True):
-            file.write(line % (as_text(str(name)), *row.tolist()))
+            cells = _listed(row).replace(b",", b"\t")
+            file.write(b"%b\t%b\n" % (as_text(str(name)).encode(), cells))
 
 
 def write_libsvm(
     path: str, kernel: Kernel, X: Sequences, Y: Sequences, labels: Sequence[str]
 ) -> None:
     """Write the lines `label 0:serial 1:K(x, y1) ...` that `svm-train -t 4` reads."""
-    line = "%s 0:%d" + "".join(f" {column + 1}:{_VALUE}" for column in range(len(Y))) + "\n"
-    with atomic_write(path) as file:
+    line = b"%b 0:%d" + b"".join(b" %d:%%b" % (column + 1) for column in range(len(Y))) + b"\n"
+    with atomic_write(path, binary=True) as file:
         for serial, (row, label) in enumerate(zip(_rows(kernel, X, Y), labels, strict=True), 1):
-            file.write(line % (label, serial, *row.tolist()))
+            file.write(line % (label.encode(), serial, *_listed(row).split(b",")))
 
 
 def numbered(labels: list[str], training_labels: list[str]) -> list[str]:
@@ -58,6 +57,12 @@ def numbered(labels: list[str], training_labels: list[str]) -> list[str]:
     numbers = {label: str(number) for number, label in enumerate(classes, 1)}
     logger.info(f"The classes are {', '.join(f'{n} = {label!r}' for label, n in numbers.items())}.")
     return [numbers[label] for label in labels]
+
+
+def _listed(row: np.ndarray) -> bytes:
+    """Return the numbers with commas between, each in the fewest digits that keep it exact."""
+    listed = orjson.dumps(np.ascontiguousarray(row), option=orjson.OPT_SERIALIZE_NUMPY)
+    return listed[1:-1].replace(b".0,", b",").removesuffix(b".0")
 
 
 def _rows(kernel: Kernel, X: Sequences, Y: Sequences) -> Iterator[np.ndarray]:

@@ -3,8 +3,6 @@
 The text is UTF-8 and ends in a line feed, at which every scan stops.
 """
 
-from typing import cast
-
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
@@ -20,10 +18,10 @@ ODD = 64  # no letters, yet not a number that these loops read: 5%, 1e-40, 1,234
 TEXT = 128
 
 _NEWLINE, _TAB, _SPACE, _QUOTE, _PLUS, _MINUS, _DOT, _COMMA, _ZERO, _E = b'\n\t "+-.,0e'
-_NOUGHT = cast(int, np.int64(0))  # a literal 0 would have each function it reaches compiled twice
 _LOWER_CASE = 32
 _MAX_DIGITS = 18  # which an int64 holds
 _POWERS = np.array([float(10**n) for n in range(23)])  # those that a float64 holds exactly
+_SIGNS = np.array([1.0, -1.0])  # as a branch, half of a table's signs would be mispredicted
 
 
 def spelling_keys(spellings: frozenset[str]) -> np.ndarray:
@@ -43,10 +41,10 @@ def scan(
     row_cells: np.ndarray,
 ) -> int:
     """Fill in each cell's value and kind, and each row's first byte and cell. Count the rows."""
-    at = cell = row = _NOUGHT
+    at = cell = row = 0
     while at < len(data):
-        value, kind, end = _number(data, at, delimiter)
-        if _byte(data, end) != delimiter and _byte(data, end) != _NEWLINE:
+        value, kind, end, after = _number(data, at, delimiter)
+        if after != delimiter and after != _NEWLINE:
             end = _cell_end(data, at, delimiter)
             value, kind = _untidy_cell(data, at, end, missing)
         values[np.uint64(cell)], kinds[np.uint64(cell)] = value, kind
@@ -98,11 +96,14 @@ def _digits(data: np.ndarray, at: int, number: int) -> tuple[int, int]:
 
 
 @inline
-def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, int]:
-    """Return the value, kind and end of the number at `start`. With none, it ends at `start`."""
+def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, int, int]:
+    """Return the value, kind and end of the number at `start`, and the byte after it.
+
+    With no number, it ends at `start`. One exit spares Numba a count of references for each cell.
+    """
     sign = _byte(data, start)
     first = start + ((sign == _MINUS) | (sign == _PLUS))
-    mantissa, at = _digits(data, first, _NOUGHT)
+    mantissa, at = _digits(data, first, 0)
     n_whole, n_decimals, kind, mark = at - first, 0, WHOLE, _byte(data, at)
     if mark == _DOT or (mark == _COMMA and delimiter != _COMMA):
         mantissa, at = _digits(data, at + 1, mantissa)
@@ -111,21 +112,23 @@ def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, i
             grouped = n_decimals == 3 and 1 <= n_whole <= 3 and _byte(data, first) != _ZERO
             kind = GROUPED if grouped else COMMA
     n_digits, exponent = n_whole + n_decimals, -n_decimals
-    if n_digits == 0:
-        return np.nan, EMPTY, start
-    if _byte(data, at) | _LOWER_CASE == _E:
+    if n_digits and _byte(data, at) | _LOWER_CASE == _E:
         power_sign = _byte(data, at + 1)
         power_start = at + 1 + ((power_sign == _MINUS) | (power_sign == _PLUS))
-        power, end = _digits(data, power_start, _NOUGHT)
+        power, end = _digits(data, power_start, 0)
         if 0 < end - power_start < 4:
             exponent, at = exponent + (-power if power_sign == _MINUS else power), end
             kind = COMMA if kind == GROUPED else kind
     while n_digits > _MAX_DIGITS and (data[first] == _ZERO or data[first] == mark):
         n_digits -= data[first] == _ZERO  # leading zeros do not count
         first += 1
-    if n_digits > _MAX_DIGITS or abs(exponent) >= len(_POWERS):
-        return np.nan, ODD, at
-    return _scale(mantissa, exponent) * (1 - 2 * (sign == _MINUS)), kind, at
+    if not n_digits:
+        value, kind, at = np.nan, EMPTY, start
+    elif n_digits > _MAX_DIGITS or abs(exponent) >= len(_POWERS):
+        value, kind = np.nan, ODD
+    else:
+        value = _scale(mantissa, exponent) * _SIGNS[np.uint64(sign == _MINUS)]
+    return value, kind, at, _byte(data, at)
 
 
 @inline
@@ -185,7 +188,7 @@ def _untidy_cell(data: np.ndarray, start: int, end: int, missing: np.ndarray) ->
         end -= 1
     if start == end:
         return np.nan, EMPTY
-    value, kind, number_end = _number(data, start, _byte(data, end))
+    value, kind, number_end, _ = _number(data, start, _byte(data, end))
     if number_end == end:
         return value, kind
     key, kind = 0, ODD

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,13 @@ from seqsvm.core.errors import FormatError, SeqsvmError, preview
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.pipelines.files.annotations import SampleTable
 from seqsvm.pipelines.files.expression import read_expression
-from seqsvm.pipelines.files.fasta import repeated
 from seqsvm.pipelines.files.genepattern import CLS, parse_cls
 from seqsvm.pipelines.files.grid import Grid, read_content
-from seqsvm.pipelines.files.labels import RELAPSE, Labelling, aliases, join_by_id, labels_by_pattern
+from seqsvm.pipelines.files.ids import repeated
+from seqsvm.pipelines.files.labels import RELAPSE, Labelling, join_by_id, labels_by_pattern
 from seqsvm.pipelines.files.sequence_files import read_sequences
 from seqsvm.pipelines.files.tables import parse_table
-from seqsvm.pipelines.files.text import FilePath, name_of
+from seqsvm.pipelines.files.text import FilePath, name_of, unpacked_name
 
 logger = logging.getLogger("seqsvm")
 
@@ -77,7 +77,7 @@ def read_labelled_sequences(
         own["label"] = np.repeat(_class_names(paths, names), sizes)
         if repeated(ids) and len(set(zip(ids, texts, strict=True))) == len(ids):
             ids = [f"{label}:{identifier}" for identifier, label in own["label"].items()]
-    if repeats := repeated(ids):
+    if len(paths) > 1 and (repeats := repeated(ids)):
         raise FormatError(f"{source} have duplicate ids between them: {preview(repeats)}.")
     headers = [header for batch in batches for header in batch.headers]
     given = _LabelFile(labelling.table)
@@ -143,7 +143,7 @@ class _LabelFile:
 
     def rows_for(self, ids: list[str]) -> pd.DataFrame:
         if self._grid:
-            table = parse_table(self._grid, {*ids, *chain.from_iterable(map(aliases, ids))})
+            table = parse_table(self._grid, ids)
         else:
             table = parse_cls(self._content.decode(), self.name, ids)
         if not table.shape[1]:
@@ -233,7 +233,7 @@ def _class_names(paths: Sequence[FilePath], given: Sequence[str | None]) -> list
             f"{name_of(paths[0])} is one class and has no labels. Give a table with --labels, "
             "a pattern for its headers, or one file per class."
         )
-    names = [Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", name_of(path))).stem for path in paths]
+    names = [unpacked_name(path).stem for path in paths]
     if len(set(names)) == 1:
         names = [Path(path).absolute().parent.name for path in paths]
     return [chosen or name for chosen, name in zip_longest(given, names)]

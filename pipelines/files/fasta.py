@@ -7,8 +7,7 @@ Case, alignment gaps and `*` are kept: the kernels know what to do with them.
 import gc
 import logging
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from string import ascii_letters
 from typing import TYPE_CHECKING
@@ -16,7 +15,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seqsvm.core.errors import FormatError, preview
-from seqsvm.pipelines.files.text import FilePath, byte_blocks, line_blocks, name_of
+from seqsvm.pipelines.files.ids import ids_of, repeated
+from seqsvm.pipelines.files.text import FilePath, byte_blocks, cut_before, line_blocks, name_of
 
 if TYPE_CHECKING:
     from Bio.SeqRecord import SeqRecord
@@ -28,6 +28,7 @@ _LINE_WIDTH = 60
 
 _RESIDUES = (ascii_letters + "-.~*").encode()
 _COMMENT = re.compile(r"^[^\S\n]*[;#].*", re.MULTILINE)
+_FIRST_LINE = re.compile(r"^[^\S\n]*+([^\s;#].*)", re.MULTILINE)
 _PIR_HEADER = re.compile(r">(P1|F1|DL|DC|RL|RC);")
 _JOINED_HEADER = re.compile(r"^([^>\n]++)>", re.MULTILINE)
 _POSITION = re.compile(r"(?<![A-Za-z\d])\d++|(?<!\d)\d++(?![A-Za-z])")  # not between two letters
@@ -57,14 +58,14 @@ def read_fasta(path: FilePath) -> "list[SeqRecord]":
     return records
 
 
-def parse_fasta(blocks: Iterable[bytes], name: str, *, text: bool = False) -> Iterator[Records]:
+def parse_fasta(blocks: Iterable[str], name: str, *, text: bool = False) -> Iterator[Records]:
     """Yield the records, a block at a time. With `text`, any character may be in a sequence."""
     found = False
     empty: list[str] = []
-    for block in whole_records(_from_first_header(blocks, name), b"\n>", name):
+    for block in whole_records(_from_first_header(blocks, name), ">", name):
         headers, texts = _split(block)
         if text or "".join(texts).encode().translate(None, _RESIDUES):
-            headers, texts = _split_untidy(block.decode(), name, text)
+            headers, texts = _split_untidy(block, name, text)
         if not all(texts):
             empty += ids_of(h for h, residues in zip(headers, texts, strict=True) if not residues)
             headers = [h for h, residues in zip(headers, texts, strict=True) if residues]
@@ -87,34 +88,9 @@ def format_fasta(headers: Iterable[str], texts: Iterable[str]) -> str:
     return "".join(lines)
 
 
-def ids_of(headers: Iterable[str]) -> list[str]:
-    """Return the first word of each header."""
-    return [header.split(None, 1)[0] if header else "" for header in headers]
-
-
-def repeated(names: Collection[str]) -> list[str]:
-    """Return the `names` that occur more than once."""
-    if len(set(names)) == len(names):
-        return []
-    return [name for name, count in Counter(names).items() if count > 1]
-
-
-def whole_records(blocks: Iterable[bytes], opening: bytes, name: str) -> Iterator[bytes]:
-    """Cut blocks of lines anew, where a line feed and the rest of `opening` start a record."""
-    unfinished: list[bytes] = []
-    for block in blocks:
-        cut = block.rfind(opening) + 1
-        if cut or (unfinished and block.startswith(opening[1:])):
-            yield b"".join([*unfinished, memoryview(block)[:cut]])
-            unfinished.clear()
-        unfinished.append(block[cut:])
-        if sum(map(len, unfinished)) > MAX_RECORD:
-            title = unfinished[0][:40].partition(b"\n")[0].decode(errors="ignore")
-            raise FormatError(
-                f"{name}: the record {title!r} is longer than the limit, {MAX_RECORD:,} characters."
-            )
-    if unfinished:
-        yield b"".join(unfinished)
+def whole_records(blocks: Iterable[str], opening: str, name: str) -> Iterator[str]:
+    """Cut blocks of lines anew, where a line that starts with `opening` starts a record."""
+    return cut_before(blocks, opening, MAX_RECORD, f"{name}: the record")
 
 
 @contextmanager
@@ -129,20 +105,20 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _from_first_header(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+def _from_first_header(blocks: Iterable[str], name: str) -> Iterator[str]:
     blocks, lines_before = iter(blocks), 0
     for block in blocks:
-        if first := re.search(rb"^[^\S\n]*+([^\s;#].*)", block, re.MULTILINE):
-            text = first[1].decode()
-            if not text.startswith(">") or _PIR_HEADER.match(text):
-                line = lines_before + block.count(b"\n", 0, first.start()) + 1
+        if first := _FIRST_LINE.search(block):
+            if not first[1].startswith(">") or _PIR_HEADER.match(first[1]):
+                line = lines_before + block.count("\n", 0, first.start()) + 1
                 raise FormatError(
-                    f"{name}, line {line}: found {text[:30]!r} where a FASTA header, starting "
-                    f"with '>', is expected.{_diagnose(text)}"
+                    f"{name}, line {line}: found {first[1][:30]!r} where a FASTA header, starting "
+                    f"with '>', is expected.{_diagnose(first[1])}"
                 )
             yield block[first.start(1) :]
             yield from blocks
-        lines_before += block.count(b"\n")
+            return
+        lines_before += block.count("\n")
 
 
 def _diagnose(line: str) -> str:
@@ -155,9 +131,9 @@ def _diagnose(line: str) -> str:
     return ""
 
 
-def _split(block: bytes) -> Records:
+def _split(block: str) -> Records:
     """Put a NUL at each end of each header, so that one split finds the headers and sequences."""
-    marked = bytearray(block)
+    marked = bytearray(block, "utf-8")
     data = np.frombuffer(marked, np.uint8)
     ends = np.flatnonzero(data == ord("\n"))
     starts = np.append(0, ends[:-1] + 1)
@@ -170,7 +146,7 @@ def _split(block: bytes) -> Records:
 def _split_untidy(block: str, name: str, text: bool) -> Records:
     block = _COMMENT.sub("", block)
     if text:
-        return _split(block.encode())
+        return _split(block)
     records = [r.partition("\n") for r in _JOINED_HEADER.sub("\\1\n>", block)[1:].split("\n>")]
     headers = [record[0].strip() for record in records]
     texts = ["".join(_POSITION.sub("", record[2]).split()) for record in records]

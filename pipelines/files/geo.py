@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from seqsvm.core.errors import FormatError, preview
-from seqsvm.pipelines.files.fasta import repeated
 from seqsvm.pipelines.files.grid import Grid
+from seqsvm.pipelines.files.ids import repeated
 from seqsvm.pipelines.files.matrix import Annotations, Expression, assemble, symbol_column
 
 _OPENING = rb'(?i)\s*+(.*+\n\s*+){0,5}?"?'  # which may be below a title
@@ -39,7 +39,7 @@ def read_series_matrix(grid: Grid) -> Expression:
     field_rows = {
         row: key for row, key in zip(marked, keys, strict=True) if key.startswith("!sample_")
     }
-    grid.require_width(np.array([*field_rows, *table]), len(sample_ids) + 1)
+    grid.require_width(np.concatenate([np.array([*field_rows], int), table]), len(sample_ids) + 1)
     fields: list[Fields] = [[] for _ in sample_ids]
     for row, key in field_rows.items():
         texts = grid.texts([row], columns)
@@ -87,7 +87,7 @@ def _entities(grid: Grid) -> Iterator[_Entity]:
     is_marked = np.isin(rows, grid.rows_starting(b"^!#"), kind="table")
     for start, stop in pairwise([*starts, len(rows)]):
         marked = start + np.flatnonzero(is_marked[start:stop])
-        lines = [" ".join(grid.row(row)).partition("=") for row in rows[marked]]
+        lines = [line.partition("=") for line in grid.lines(rows[marked])]
         entity = _Entity(lines[0][0][1:].strip().lower(), lines[0][2].strip())
         place = {}
         for at, (key, _, value) in zip(marked[1:], lines[1:], strict=True):

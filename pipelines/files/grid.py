@@ -46,7 +46,7 @@ def read_content(path: FilePath) -> bytearray:
         head = workbook.largest_sheet(b"".join([head, *blocks]), name)
     content = bytearray()
     for block in line_blocks(chain([head], blocks), name):
-        content += block
+        content += block.encode()
     return content
 
 
@@ -110,6 +110,11 @@ class Grid:
             texts.pop()
         return texts
 
+    def lines(self, rows: np.ndarray) -> list[str]:
+        """Return the text of whole rows, with spaces between their cells."""
+        cut = zip(rows, self.texts(rows, [0]), self.widths[rows] > 1, strict=True)
+        return [" ".join(self.row(row)) if goes_on else text for row, text, goes_on in cut]
+
     def texts(self, rows: ArrayLike, columns: Iterable[int]) -> list[str]:
         """Return the text in the ascending `columns` of `rows`, row after row, without quotes."""
         joined = self.raw(rows, columns).decode()
@@ -164,8 +169,10 @@ class Grid:
             return np.empty((len(rows), len(columns)), flat.dtype)
         if (self.widths[rows] <= columns[-1]).any():
             self.require_width(rows[self.widths[rows] <= columns[-1]], columns[-1] + 1)
-        span = columns[-1] - columns[0] + 1
-        block = sliding_window_view(flat, span)[self._row_cells[rows] + columns[0]]
+        span, starts = columns[-1] - columns[0] + 1, self._row_cells[rows] + columns[0]
+        windows, steps = sliding_window_view(flat, span, writeable=True), np.diff(starts)
+        evenly = len(steps) and (steps == steps[0]).all()  # as in most files, which need no copy
+        block = windows[starts[0] : starts[-1] + 1 : steps[0]] if evenly else windows[starts]
         return block if span == len(columns) else block[:, columns - columns[0]]
 
     def _refuse_doubtful_marks(
@@ -189,13 +196,12 @@ class Grid:
 
     def _points_may_group(self, rows: np.ndarray, columns: np.ndarray, kinds: np.ndarray) -> bool:
         """Whether the numbers are like 1.234 throughout, and something suggests counts."""
-        with_points, with_wholes = (
-            rows[(kinds[:, :_SNIFFED] == kind).any(axis=1)][:_SNIFFED]
-            for kind in (cells.POINT, cells.WHOLE)
-        )
-        some = self.texts(np.concatenate([with_points, with_wholes]), columns[:_SNIFFED])
-        if not len(with_points) or not all(map(_GROUPED_BY_POINTS.fullmatch, some)):
-            return False
+        some: list[str] = []
+        for kind in (cells.POINT, cells.WHOLE):
+            holding = rows[(kinds[:, :_SNIFFED] == kind).any(axis=1)]
+            some += self.texts(holding[:_SNIFFED], columns[:_SNIFFED])
+            if not some or not all(map(_GROUPED_BY_POINTS.fullmatch, some)):
+                return False
         european = self._delimiter == ord(";")
         sizes = [float(t) for t in some if t[-1:].isdecimal() and (european or "." not in t)]
         return max(sizes, default=0) > _HIGHEST_LOG

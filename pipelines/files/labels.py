@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +11,11 @@ import pandas as pd
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import FormatError, SeqsvmError, preview
 from seqsvm.pipelines.files.annotations import SampleTable
+from seqsvm.pipelines.files.ids import aliases
 from seqsvm.pipelines.files.tables import text_frame
 from seqsvm.pipelines.files.text import FilePath
 
 RELAPSE, NO_RELAPSE = "relapse", "no_relapse"
-
-_DATABASES = {"sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb", "pir", "prf", "lcl", "gnl", "ena"}
-_VERSIONED = re.compile(r"([A-Z][A-Z_\d]{4,}\d)\.\d+")
 
 logger = logging.getLogger("seqsvm")
 
@@ -90,14 +88,11 @@ class Labelling:
 
 def join_by_id(table: pd.DataFrame, ids: list[str], name: str) -> pd.DataFrame:
     """Return the table's row for each of `ids`, all NaN where it has none."""
-    available = set(table.index)
-    keys = [
-        identifier
-        if identifier in available
-        else next((alias for alias in aliases(identifier) if alias in available), None)
-        for identifier in ids
-    ]
-    used = table[table.index.isin(keys)]
+    row_of = {identifier: row for row, identifier in enumerate(table.index.tolist())}
+    rows = np.array([row_of.get(identifier, -1) for identifier in ids])
+    for at in np.flatnonzero(rows < 0).tolist():
+        rows[at] = next((row_of[alias] for alias in aliases(ids[at]) if alias in row_of), -1)
+    used = table[table.index.isin(table.index[rows[rows >= 0]])]
     if not len(used):
         elsewhere = [str(column) for column, cells in table.items() if cells.isin(ids).any()]
         raise FormatError(
@@ -107,21 +102,11 @@ def join_by_id(table: pd.DataFrame, ids: list[str], name: str) -> pd.DataFrame:
         )
     if unused := len(table) - len(used):
         logger.info(f"{name}: {unused:,} of its {len(table):,} rows match nothing in the data.")
-    if not used.index.is_unique:
+    if len(row_of) < len(table):
         used = used[~pd.DataFrame(np.column_stack([used.index, used])).duplicated().to_numpy()]
         if conflicts := used.index[used.index.duplicated()].unique().tolist():
             raise FormatError(f"{name} has duplicate ids whose rows differ: {preview(conflicts)}.")
-    return used.reindex(keys).set_axis(ids)
-
-
-def aliases(identifier: str) -> Iterator[str]:
-    """Yield the accessions in an id such as sp|P00750|TPA_HUMAN, with and without a version."""
-    first, *others = identifier.split("|")
-    for part in others if first.lower() in _DATABASES else [first]:
-        if len(part) > 1 and part not in _DATABASES:
-            yield part
-            if versioned := _VERSIONED.fullmatch(part):
-                yield versioned[1]
+    return table.reset_index(drop=True).reindex(rows).set_axis(ids)
 
 
 def labels_by_pattern(pattern: str, headers: list[str], ids: list[str]) -> pd.DataFrame:

@@ -17,9 +17,8 @@ import numpy as np
 from xopen import xopen
 
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.pipelines.files.text import FilePath
+from seqsvm.pipelines.files.text import COMPRESSED, FilePath
 
-_COMPRESSED = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
 _HELD_IN_MEMORY = 2**24  # bytes
 _FLOATS = (float, np.floating)
 
@@ -35,12 +34,11 @@ def atomic_write(path: FilePath | None, binary: bool = False) -> Iterator[Any]:
     `None` and "-" are standard output. A name that ends in .gz, .bz2, .xz or .zst is compressed.
     """
     path = "-" if path is None else path
-    compression = _COMPRESSED.get(Path(path).suffix)
     try:
         with ExitStack() as stack:
             file = stack.enter_context(_spooled(path) if _is_stream(path) else _replacing(path))
-            if compression:
-                file = stack.enter_context(xopen(file, "wb", threads=0, format=compression))
+            if (suffix := Path(path).suffix) in COMPRESSED:
+                file = stack.enter_context(xopen(file, "wb", threads=0, format=suffix[1:]))
             yield file if binary else codecs.getwriter("utf-8")(file, "replace")
     except BrokenPipeError:
         raise
@@ -97,17 +95,10 @@ def safe_file_name(label: object) -> str:
 
 def _cells(column: Any, float_format: str) -> list[str]:
     values = column.tolist() if hasattr(column, "tolist") else list(column)
-    types = set(map(type, values))
-    if types <= {int, bool}:
-        return list(map(str, values))
-    if types == {float}:
-        return [float_format % value for value in values]
-    if types == {str} and not _NEEDS_CARE.search("\0".join(["", *values])):
-        return values
-    return [
-        float_format % value if isinstance(value, _FLOATS) else as_text(str(value))
-        for value in values
-    ]
+    if any(issubclass(kind, _FLOATS) for kind in set(map(type, values))):
+        return [float_format % v if isinstance(v, _FLOATS) else as_text(str(v)) for v in values]
+    texts = list(map(str, values))
+    return list(map(as_text, texts)) if _NEEDS_CARE.search("\0".join(["", *texts])) else texts
 
 
 def _identity(path: FilePath) -> object:

@@ -47,7 +47,7 @@ class _Axis(NamedTuple):
     names: list[str]
 
     def select(self, chosen: np.ndarray) -> "_Axis":
-        return _Axis(self.places[chosen], [self.names[i] for i in np.flatnonzero(chosen).tolist()])
+        return _Axis(self.places[chosen], list(compress(self.names, chosen.tolist())))
 
 
 def read_plain_matrix(

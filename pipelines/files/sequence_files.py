@@ -4,27 +4,26 @@ import io
 import math
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from seqsvm.core.errors import FormatError, preview
 from seqsvm.kernels.sequences import Sequences
-from seqsvm.pipelines.files.fasta import Records, ids_of, parse_fasta, repeated, whole_records
+from seqsvm.pipelines.files.fasta import Records, parse_fasta, whole_records
+from seqsvm.pipelines.files.ids import SeenIds, ids_of, repeated
 from seqsvm.pipelines.files.text import FilePath, byte_blocks, line_blocks, name_of
 
 # Biopython's name for each format, how its first line reads, and what opens a record.
 _FLAT_FILES = {
-    "genbank": (rb"LOCUS ", b"\nLOCUS "),
-    "swiss": (rb"ID   .* AA\.", b"\nID   "),
-    "embl": (rb"ID   ", b"\nID   "),
+    "genbank": ("LOCUS ", "LOCUS "),
+    "swiss": (r"ID   .* AA\.", "ID   "),
+    "embl": ("ID   ", "ID   "),
 }
 _BLANK_LINE = re.compile(r"\n\s*\n")
-_LONGEST_RUN = 2**19  # of hashes that is still merged with others, which takes a copy
+_BLOCKS_PER_BATCH = 8
 
 
 class Batch(NamedTuple):
@@ -32,7 +31,7 @@ class Batch(NamedTuple):
 
     sequences: Sequences
     headers: list[str]
-    done: float | None = 1.0  # not known for a pipe
+    done: float | None  # not known for a pipe
 
 
 def stream_sequences(path: FilePath, *, cds: bool = False, text: bool = False) -> Iterator[Batch]:
@@ -41,57 +40,42 @@ def stream_sequences(path: FilePath, *, cds: bool = False, text: bool = False) -
     With `cds`, they are the translations of a GenBank or EMBL file's coding regions. With `text`,
     a FASTA record may hold any character.
     """
-    name, seen, position = name_of(path), _SeenIds(), deque[int](maxlen=1)
-    for headers, texts in _parse(byte_blocks(path, math.inf, position.append), name, cds, text):
-        ids = ids_of(headers)
-        _refuse_repeats(seen.add(ids), name)
-        size = 0 if path == "-" else Path(path).stat().st_size
-        yield Batch(Sequences(texts, list(ids)), headers, position[0] / size if size else None)
+    name, seen, position = name_of(path), SeenIds(), deque[int](maxlen=1)
+    records = _parse(byte_blocks(path, math.inf, position.append), name, cds, text)
+    size = 0 if path == "-" else Path(path).stat().st_size
+    while parts := list(islice(records, _BLOCKS_PER_BATCH)):
+        yield _batch(parts, seen.add, name, position[0] / size if size else None)
 
 
 def read_sequences(path: FilePath, *, cds: bool = False, text: bool = False) -> Batch:
     """Return all that `stream_sequences` would yield, as one batch."""
     content = list(byte_blocks(path))  # meet any limit before building records
-    parts = zip(*_parse(content, name_of(path), cds, text), strict=True)
-    headers, texts = (list(chain(*part)) for part in parts)
+    return _batch(_parse(content, name_of(path), cds, text), repeated, name_of(path), 1.0)
+
+
+def _batch(
+    parts: Iterable[Records],
+    repeats_in: Callable[[list[str]], list[str]],
+    name: str,
+    done: float | None,
+) -> Batch:
+    headers, texts = (list(chain(*part)) for part in zip(*parts, strict=True))
     ids = ids_of(headers)
-    _refuse_repeats(repeated(ids), name_of(path))
-    return Batch(Sequences(texts, list(ids)), headers)
-
-
-class _SeenIds:
-    """Remembers ids in eight bytes each, as sorted runs of their hashes."""
-
-    def __init__(self) -> None:
-        self._runs: list[np.ndarray] = []
-
-    def add(self, ids: list[str]) -> list[str]:
-        """Return those of `ids` that came before, or that come twice."""
-        hashes = np.fromiter(map(hash, ids), np.int64, len(ids))
-        new = np.sort(hashes)
-        known = (new[run.take(run.searchsorted(new), mode="clip") == new] for run in self._runs)
-        again = np.concatenate([new[1:][new[1:] == new[:-1]], *known])
-        while self._runs and len(self._runs[-1]) <= min(2 * len(new), _LONGEST_RUN):
-            new = np.sort(np.concatenate([self._runs.pop(), new]))
-        self._runs.append(new)
-        return list(dict.fromkeys(ids[i] for i in np.flatnonzero(np.isin(hashes, again))))
-
-
-def _refuse_repeats(repeats: list[str], name: str) -> None:
-    if repeats:
+    if repeats := repeats_in(ids):
         raise FormatError(
             f"{name} has duplicate ids: {preview(repeats)}. "
             "The first word of each header must be unique."
         )
+    return Batch(Sequences(texts, list(ids)), headers, done)
 
 
 def _parse(content: Iterable[bytes], name: str, cds: bool, text: bool) -> Iterator[Records]:
     blocks = line_blocks(content, name)
-    head = next(blocks, b"")
+    head = next(blocks, "")
     for kind, (first_line, opening) in _FLAT_FILES.items():
-        if re.match(rb"\s*" + first_line, head):
+        if re.match(r"\s*" + first_line, head):
             records = whole_records(chain([head.lstrip()], blocks), opening, name)
-            return _parse_flat_file(map(bytes.decode, records), kind, name, cds)
+            return _parse_flat_file(records, kind, name, cds)
     if cds:
         raise FormatError(f"{name} is not GenBank or EMBL, so it has no CDS features to translate.")
     return parse_fasta(chain([head], blocks), name, text=text)

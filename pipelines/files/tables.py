@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from seqsvm.pipelines.files.grid import MISSING_TEXT, Grid, read_content
+from seqsvm.pipelines.files.ids import aliases
 from seqsvm.pipelines.files.layout import find_layout
 from seqsvm.pipelines.files.text import FilePath, name_of
 
@@ -13,16 +14,20 @@ from seqsvm.pipelines.files.text import FilePath, name_of
 def read_table(path: FilePath, ids: Collection[str] = ()) -> pd.DataFrame:
     """Read a table of text, indexed by its first column, with NaN for a missing cell.
 
-    A table whose first row starts with one of `ids` is taken to have no header.
+    A table whose first row starts with one of `ids`, or an alias, is taken to have no header.
     """
     return parse_table(Grid(read_content(path), name_of(path)), ids)
 
 
 def parse_table(grid: Grid, ids: Collection[str] = ()) -> pd.DataFrame:
     """Do the work of `read_table` on a grid."""
-    names, id_column, rows = find_layout(
-        grid, lambda row: next(filter(None, grid.row(row)), "") in ids
-    )
+    joined = "\n".join(ids)  # a search of this spares most rows a look at each id
+
+    def is_data(row: int) -> bool:
+        first = next(filter(None, grid.row(row)), "")
+        return first in joined and any(first in (i, *aliases(i)) for i in ids if first in i)
+
+    names, id_column, rows = find_layout(grid, is_data)
     if not names:
         names = ["id", "label", *(f"column {n + 1}" for n in range(2, grid.widths[rows[0]]))]
     grid.require_width(rows, len(names), exactly=False)

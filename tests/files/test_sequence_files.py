@@ -132,7 +132,7 @@ def test_plain_text_keeps_every_character(write):
 @pytest.mark.parametrize(
     ("module", "limit", "content", "message"),
     [
-        (text, "MAX_LINE", b">a\n" + b"A" * 2000, "line longer than the limit"),
+        (text, "MAX_LINE", b">a\n" + b"A" * 2000, "line 'A+' is longer than the limit"),
         (fasta, "MAX_RECORD", b">a\n" + b"A\n" * 2000, "'>a' is longer than the limit"),
         (text, "_FREE_SIZE", gzip.compress(b">a\nA\n" * 10**5), "expands more than 100 times"),
     ],
