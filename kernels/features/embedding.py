@@ -6,7 +6,8 @@ import numpy as np
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels.features.base import FeatureKernel
-from seqsvm.kernels.features.language_model import locate, network
+from seqsvm.kernels.features.language_model import network
+from seqsvm.kernels.features.network_files import locate
 from seqsvm.kernels.sequences import Sequences
 
 

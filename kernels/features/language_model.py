@@ -1,81 +1,23 @@
-"""Finding, loading and running an ESM network. PyTorch is imported only when one has to run."""
+"""Running an ESM network on proteins."""
 
-import hashlib
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache, lru_cache, partial
-from importlib import import_module
-from importlib.util import find_spec
+from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain, islice, pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seqsvm.core.errors import FormatError, SeqsvmError, preview
 from seqsvm.core.parallel import run
-from seqsvm.kernels.alphabets import PROTEIN, Encoded
+from seqsvm.kernels.alphabets import PROTEIN, Encoded, offsets_of
+from seqsvm.kernels.features.network_files import Source, load
+from seqsvm.kernels.kmers.windows import batches
 
-_FILES = ["config.json", "vocab.txt", "*.safetensors", "*.safetensors.index.json"]  # data only
-_BATCH_TOKENS = 512  # few enough for a layer's activations to stay in cache
+_BATCH_TOKENS = 768  # enough for BLAS to reach its speed, and few enough to stay in cache
 _REMEMBERED_BYTES = 2**27
 
-_lock = threading.Lock()  # the settings of PyTorch and transformers are process-wide
-
-
-class MissingExtraError(SeqsvmError, ImportError):
-    """The packages that run a network are not installed."""
-
-
-@dataclass(frozen=True)
-class Source:
-    """The files of a network on this machine, and the name and revision that identify them."""
-
-    name: str
-    revision: str
-    folder: Path
-
-
-def locate(model: str, revision: str | None) -> Source:
-    """Return the folder `model`, or else that repository of the hub, downloaded once."""
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise MissingExtraError(
-            "The embedding kernel needs PyTorch and transformers. "
-            'Install them with: pip install "seqsvm[embeddings]"'
-        )
-    if not Path(model).is_dir():
-        return _download(model, revision)
-    folder = Path(model).resolve()
-    files = sorted(file for pattern in _FILES for file in folder.glob(pattern))
-    stamps = tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files)
-    return Source(str(folder), _digest(stamps), folder)
-
-
-@cache
-def _download(name: str, revision: str | None) -> Source:
-    from huggingface_hub import snapshot_download
-
-    try:
-        with _lock, _quiet():
-            folder = Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
-    except Exception as error:  # the hub's client raises many kinds, with no common base
-        raise SeqsvmError(
-            f"The network {name!r} is not a folder, and could not be fetched from the Hugging Face "
-            f"hub. Check the name and the connection. ({_first_line(error)})"
-        ) from error
-    return Source(name, folder.name, folder)  # a snapshot is named after its commit
-
-
-@cache
-def _digest(stamps: tuple[tuple[Path, int, int], ...]) -> str:
-    total = hashlib.sha256()
-    for path, *_ in stamps:
-        with path.open("rb") as file:
-            total.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{total.hexdigest()}"
+_lock = threading.Lock()  # PyTorch's number of threads is process-wide
 
 
 class Network:
@@ -83,13 +25,13 @@ class Network:
 
     def __init__(self, source: Source) -> None:
         self._remembered: dict[bytes, np.ndarray] = {}
-        with _lock:
-            self._layers, vocabulary = _load(source)
-        _multiply_with_numpy(self._layers)
+        self._model, vocabulary = load(source)
         self._tokens = np.array([vocabulary.get(c, vocabulary["<unk>"]) for c in PROTEIN.letters])
-        self._marks = [vocabulary[mark] for mark in ("<cls>", "<eos>", "<pad>")]
-        self._width = self._layers.config.hidden_size
-        self._longest = self._layers.config.max_position_embeddings - 4  # 1,022 in ESM-2
+        self._marks = vocabulary["<cls>"], vocabulary["<eos>"]
+        self._width = self._model.config.hidden_size
+        self._longest = self._model.config.max_position_embeddings - 4  # 1,022 in ESM-2
+        rates = [value for name, value in self._model.named_buffers() if name.endswith("inv_freq")]
+        self._rates = rates[0].numpy() if rates else None  # of rotary positions
 
     def embed(self, X: Encoded) -> np.ndarray:
         """Return each protein's mean embedding, in float32, or zeros if it has no residues."""
@@ -113,31 +55,47 @@ class Network:
                 np.frombuffer(protein, np.uint8), -(-len(protein) // self._longest)
             )
         ]
-        windows.sort(key=lambda item: -len(item[1]))  # so that a batch needs little padding
-        batches = list(_batches([window for _, window in windows]))
-        costs = [sum(map(len, batch)) for batch in batches]
+        offsets = offsets_of(np.array([len(window) for _, window in windows]))
+        cut = batches(offsets, _BATCH_TOKENS) if windows else []
+        tasks = [[window for _, window in windows[rows]] for rows in cut]
         with _single_threaded_torch():
-            sums = run(self._sums, batches, label="Embedding", costs=costs)
+            sums = run(
+                self._sums, tasks, label="Embedding", costs=[sum(map(len, t)) for t in tasks]
+            )
         means = np.zeros((len(proteins), self._width), np.float32)
         for (owner, _), total in zip(windows, chain.from_iterable(sums), strict=True):
             means[owner] += total / len(proteins[owner])
         return means
 
-    def _sums(self, batch: list[np.ndarray]) -> list[np.ndarray]:
-        """Return the sum of the last layer over the residues of each window, longest first."""
+    def _sums(self, windows: list[np.ndarray]) -> list[np.ndarray]:
+        """Return the sum of the last layer over the residues of each window.
+
+        This is `EsmModel.forward` with the windows end to end, so that no work goes to padding.
+        """
         import torch
 
-        begin, end, padding = self._marks
-        tokens = np.full((len(batch), len(batch[0]) + 2), padding)
-        for row, window in zip(tokens, batch, strict=True):
-            row[: len(window) + 2] = np.r_[begin, self._tokens[window], end]
+        begin, end = self._marks
+        tokens = [torch.from_numpy(np.r_[begin, self._tokens[one], end])[None] for one in windows]
+        lengths, encoder = [len(window) + 2 for window in windows], self._model.encoder
+        turns = self._turns(lengths)
         with torch.inference_mode():
-            mask = torch.from_numpy(tokens != padding).long()
-            states = self._layers(torch.from_numpy(tokens), mask).last_hidden_state.numpy()
-        return [
-            state[1 : len(window) + 1].sum(axis=0, dtype=float)
-            for state, window in zip(states, batch, strict=True)
-        ]
+            states = torch.cat([self._model.embeddings(t, torch.ones_like(t))[0] for t in tokens])
+            for layer in encoder.layer:
+                states += _attend(layer.attention, states, lengths, turns)
+                inner = _dense(layer.intermediate.dense, layer.LayerNorm(states))
+                states += _dense(layer.output.dense, torch.ops.aten.gelu_(inner))
+            last = encoder.emb_layer_norm_after(states).split(lengths)
+        return [state[1:-1].numpy().sum(axis=0, dtype=float) for state in last]
+
+    def _turns(self, lengths: list[int]) -> Any:
+        """Return the cosines and sines by which each token's position turns queries and keys."""
+        import torch
+
+        if self._rates is None:
+            return None
+        positions = np.concatenate([np.arange(length, dtype=np.float32) for length in lengths])
+        angles = torch.from_numpy(np.tile(np.outer(positions, self._rates), 2)[:, None])
+        return angles.cos(), angles.sin()
 
 
 @lru_cache(maxsize=2)
@@ -146,81 +104,27 @@ def network(source: Source) -> Network:
     return Network(source)
 
 
-def _load(source: Source) -> tuple[Any, dict[str, int]]:
-    """Return the layers and the number of each token. The classes are fixed, so no code loads."""
-    _import_namesake()
-    from transformers import EsmConfig, EsmModel
-
-    try:
-        settings = EsmConfig.from_json_file(source.folder / "config.json")
-        if settings.model_type != "esm":
-            raise ValueError(f"It is of the type {settings.model_type!r}.")
-        tokens = (source.folder / "vocab.txt").read_text("utf-8").split()
-        with _quiet():
-            layers, report = EsmModel.from_pretrained(
-                source.folder,
-                config=settings,
-                add_pooling_layer=False,
-                attn_implementation="sdpa",  # a configuration could name one to download
-                use_safetensors=True,
-                output_loading_info=True,
-            )
-        if missing := sorted(key for key in report["missing_keys"] if "contact_head" not in key):
-            raise ValueError(f"It lacks the weights {preview(missing, 2)}.")
-    except Exception as error:  # each library that reads these files has its own kinds
-        raise FormatError(
-            f"{source.name!r} is not an ESM network with config.json, vocab.txt and weights in "
-            f"the safetensors format. ({_first_line(error)})"
-        ) from error
-    return layers.float().eval(), {token: number for number, token in enumerate(tokens)}
-
-
-def _multiply_with_numpy(layers: Any) -> None:
-    """Give the dense layers to NumPy's BLAS, as PyTorch's MKL can be slow on AMD processors."""
+def _attend(attention: Any, states: Any, lengths: list[int], turns: Any) -> Any:
     import torch
 
-    def forward(weights: np.ndarray, bias: np.ndarray, inputs: Any) -> Any:
-        outputs = inputs.numpy().reshape(-1, len(weights)) @ weights
-        outputs += bias
-        return torch.from_numpy(outputs.reshape(*inputs.shape[:-1], -1))
-
-    for layer in layers.modules():
-        if isinstance(layer, torch.nn.Linear):
-            weights, bias = layer.weight.detach().numpy(), layer.bias.detach().numpy()
-            layer.forward = partial(forward, weights.T, bias)
-
-
-def _batches(windows: list[np.ndarray]) -> Iterator[list[np.ndarray]]:
-    start = 0
-    while start < len(windows):
-        stop = start + max(1, _BATCH_TOKENS // len(windows[start]))
-        yield windows[start:stop]
-        start = stop
+    inputs, own = attention.LayerNorm(states), attention.self
+    shape = len(states), own.num_attention_heads, -1
+    sides = [_dense(layer, inputs).view(shape) for layer in (own.query, own.key, own.value)]
+    for side in sides[:2] if turns else []:
+        first, second = side.chunk(2, -1)
+        across = torch.cat((-second, first), -1)
+        side.mul_(turns[0]).addcmul_(across, turns[1])
+    by_window = zip(*(side.transpose(0, 1)[None].split(lengths, 2) for side in sides), strict=True)
+    attend = torch.nn.functional.scaled_dot_product_attention
+    mixed = torch.cat([attend(*window)[0].transpose(0, 1) for window in by_window])
+    return _dense(attention.output.dense, mixed.flatten(1))
 
 
-def _import_namesake() -> None:
-    """Import the package `kernels` for transformers, past the folder of that name in a clone."""
-    clone, path = Path(__file__).resolve().parent.parent, sys.path
-    sys.path = [entry for entry in path if Path(entry).resolve() != clone]
-    try:
-        with suppress(ImportError):
-            import_module("kernels")
-    finally:
-        sys.path = path
+def _dense(layer: Any, inputs: Any) -> Any:
+    """Apply a dense layer by NumPy's BLAS, as PyTorch's MKL can be slow on AMD processors."""
+    import torch
 
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the progress bars and loading reports of transformers and the hub's client."""
-    from transformers.utils import logging
-
-    with ExitStack() as restore:
-        restore.callback(logging.set_verbosity, logging.get_verbosity())
-        if logging.is_progress_bar_enabled():
-            restore.callback(logging.enable_progress_bar)
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        yield
+    return torch.from_numpy(inputs.numpy() @ layer.weight.detach().numpy().T).add_(layer.bias)
 
 
 @contextmanager
@@ -233,7 +137,3 @@ def _single_threaded_torch() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

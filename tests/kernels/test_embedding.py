@@ -1,6 +1,9 @@
 import json
 import shutil
+import subprocess
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 
 from seqsvm import SVC, config, load, save
 from seqsvm.kernels import Embedding
-from seqsvm.kernels.features import language_model
+from seqsvm.kernels.features import language_model, network_files
 
 RESIDUES = "LAGVSERTIDPKQNFYMHWCXBUZO"
 WINDOW = 40
@@ -26,7 +29,7 @@ def folder(tmp_path_factory):
     """A tiny ESM network with random weights."""
     if not find_spec("transformers"):
         pytest.skip("the embeddings extra is not installed")
-    language_model._import_namesake()
+    network_files._import_namesake()
     import torch
     from transformers import EsmConfig, EsmForMaskedLM, EsmTokenizer
 
@@ -84,6 +87,27 @@ def test_is_an_rbf_kernel_on_plain_embeddings(folder, plain, capfd):
         values = Embedding(str(folder))(X, Y)
     assert_allclose(values, rbf_kernel(new, training, 1 / (16 * training.var())), atol=1e-5)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_network_with_absolute_positions_gives_plain_embeddings(folder, tmp_path):
+    from transformers import AutoTokenizer, EsmConfig, EsmModel
+
+    older = {"position_embedding_type": "absolute", "emb_layer_norm_before": True}
+    network = EsmModel(EsmConfig.from_pretrained(folder, **older)).eval()
+    tokenizer, X = AutoTokenizer.from_pretrained(folder), draw(4, 6)
+    network.save_pretrained(tmp_path)
+    shutil.copy(folder / "vocab.txt", tmp_path)
+    states = [network(**tokenizer(x, return_tensors="pt")).last_hidden_state for x in X]
+    expected = [state[0, 1:-1].mean(0).tolist() for state in states]
+    assert_allclose(Embedding(str(tmp_path)).features(X), expected, atol=1e-4)
+
+
+def test_the_folder_of_kernels_in_a_clone_does_not_hide_its_namesake():
+    script = (
+        "import sys; from seqsvm.kernels.features import network_files as files;"
+        "files._import_namesake(); sys.exit(hasattr(sys.modules.get('kernels'), 'Spectrum'))"
+    )
+    assert not subprocess.call([sys.executable, "-c", script], cwd=Path(__file__).parents[2])
 
 
 def test_long_sequences_are_windowed_and_empty_ones_are_zero(folder, plain):
@@ -168,6 +192,6 @@ def test_refuses_dna():
 
 
 def test_says_how_to_install_the_extra(monkeypatch):
-    monkeypatch.setattr(language_model, "find_spec", lambda name: None)
+    monkeypatch.setattr(network_files, "find_spec", lambda name: None)
     with pytest.raises(ValueError, match=r"pip install .seqsvm\[embeddings\]"):
         Embedding()(["MKV"])
