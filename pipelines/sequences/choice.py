@@ -125,3 +125,8 @@ def comparison(
         table["error"] = np.sqrt(table["loss"])
     table["seconds"] = [one.seconds for one in candidates]
     return table.assign(chosen=table["kernel"] == chosen.candidate.name)
+
+
+def chosen_name(comparison: pd.DataFrame) -> str:
+    """Return the kernel that a `comparison` chose."""
+    return comparison["kernel"][comparison["chosen"]].item()

@@ -1,6 +1,7 @@
 """Validating a sequence model: homologues in one fold, a whole training in each, and best hits."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,10 +49,8 @@ class SequenceRunner(FoldRunner):
         self._trainer = trainer = Trainer(model, self.X, self._y, groups, many=True)
         self._names = np.array([name or str(row) for row, name in enumerate(self.X.ids)], object)
         self._hits = HitFinder(self.X, trainer.alphabet, model.homology or _OVERLAP)
-        self._grouping, self._grouped_at = (
-            [trainer.grouping],
-            model.homology if groups is None else None,
-        )
+        self._grouping = [trainer.grouping]
+        self._grouped_at = model.homology if groups is None else None
         if self._grouped_at is not None:
             labels = self._y if trainer.classifies else None
             self.groups, loosened = outer_groups(self.X, trainer.alphabet, trainer.groups, labels)
@@ -61,7 +60,7 @@ class SequenceRunner(FoldRunner):
         self._hits.prepare_folds()
         outcomes = _one_at_a_time(lambda fold: self.run_fold(y, *fold), folds)
         comparisons = [outcome.details["comparison"] for outcome in outcomes]
-        self._describe(comparisons, [*self._grouping, wording.choices(comparisons)], self.X)
+        self._describe(outcomes, [*self._grouping, wording.choices(comparisons)], self.X)
         return outcomes
 
     def run_permuted(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
@@ -76,14 +75,11 @@ class SequenceRunner(FoldRunner):
         X, rows, alphabet = Sequences.of(X_test), np.arange(len(y)), self._trainer.alphabet
         if self._trainer.is_of_one_kind:
             check_kind(X, alphabet, letter_counts(residues_of(X, alphabet)))
-        lengths = [side.encode(alphabet).lengths for side in (self.X, X)]
-        self._trainer.one_length = not np.ptp(np.concatenate(lengths))
-        trained = self._trainer.train(y, rows)
-        outcome = _outcome(trained, trained.scores(X))
+        outcome = self._outcome(y, rows, X)
         hits = self._hits.of_test_set(self._numbers(y, outcome), X)
         self._with_hits(outcome, hits, rows).columns["homologous"] = hits.homologous
         overlap = wording.overlap(hits.homologous, self._count_copies(X), self._hits.threshold)
-        self._describe([trained.comparison], [self._trainer.grouping, trained.reason, overlap], X)
+        self._describe([outcome], [self._trainer.grouping, outcome.details["reason"], overlap], X)
         return outcome
 
     def tables(
@@ -93,17 +89,40 @@ class SequenceRunner(FoldRunner):
         by_kernel = compared.groupby("kernel", sort=False, as_index=False)
         kernels = by_kernel[["error", "loss", "seconds", "chosen"]].mean()
         chosen = compared["kernel"][compared["chosen"]].tolist()
-        favourite = outcomes[chosen.index(max(chosen, key=chosen.count))].details["kernel"]
-        return {"kernels": kernels, "map": self._map(favourite)}
+        favourite = outcomes[chosen.index(max(chosen, key=chosen.count))].details
+        return {"kernels": kernels, "map": self._map(favourite["kernel"], favourite["accepted"])}
 
     def _held_out(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
-        trained = self._trainer.train(y, train)
-        if trained.matrix.samples is self.X:
-            return _outcome(trained, trained.machine.decision_rows(trained.matrix.gram, test))
-        return _outcome(trained, trained.scores(self.X[test]))
+        return self._outcome(y, train, self.X[test], test)
 
-    def _describe(self, comparisons: list[pd.DataFrame], notes: list[str], held: Sequences) -> None:
-        self.notes = notes if self._hits.is_exhaustive(held) else [*notes, wording.SEEDED]
+    def _outcome(
+        self, y: np.ndarray, train: np.ndarray, held: Sequences, rows: np.ndarray | None = None
+    ) -> Outcome:
+        """Predict the `held` sequences, which are these `rows` of the data set or else new."""
+        trained = self._trainer.train(y, train)
+        accepted = trained.accepts(held)
+        details = {
+            "comparison": trained.comparison,
+            "reason": trained.reason,
+            "kernel": trained.machine.kernel,
+            "accepted": trained.accepts(self.X),
+            "refused": not accepted.all(),
+        }
+        if accepted.all():
+            return replace(_predicted(trained, held, rows), details=details)
+        outcome = _predicted(self._trainer.train(y, train, positional=False), held, None)
+        if accepted.any():
+            own = _predicted(trained, held[accepted], None)
+            for name in "predictions", "scores", "probabilities":
+                if getattr(own, name) is not None:
+                    getattr(outcome, name)[accepted] = getattr(own, name)
+        return replace(outcome, details=details)
+
+    def _describe(self, outcomes: list[Outcome], notes: list[str], held: Sequences) -> None:
+        refused = any(outcome.details["refused"] for outcome in outcomes)
+        self.notes = notes + [wording.OTHER_LENGTHS] * refused
+        self.notes += [wording.SEEDED] * (not self._hits.is_exhaustive(held))
+        comparisons = [outcome.details["comparison"] for outcome in outcomes]
         self.method = wording.method(
             comparisons, self.model.C, self._trainer.alphabet, self._grouped_at
         )
@@ -124,9 +143,9 @@ class SequenceRunner(FoldRunner):
         numbers = duplicate_groups(Sequences([*self.X, *X]), self._trainer.alphabet)
         return int(np.isin(numbers[len(self.X) :], numbers[: len(self.X)]).sum())
 
-    def _map(self, kernel: Kernel) -> pd.DataFrame:
+    def _map(self, kernel: Kernel, accepted: np.ndarray) -> pd.DataFrame:
         """Describe the data set by kernel PCA (Schoelkopf et al. 1998). No fold learns from it."""
-        rows = np.sort(np.random.default_rng(0).permutation(len(self.X))[:_MAPPED])
+        rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(accepted))[:_MAPPED])
         gram = self._trainer.grams.block(kernel, rows).astype(float)
         gram -= gram.mean(axis=0)
         gram -= gram.mean(axis=1, keepdims=True)
@@ -146,10 +165,13 @@ def _one_at_a_time(function: Callable[[Fold], Outcome], folds: Sequence[Fold]) -
     ]
 
 
-def _outcome(trained: Trained, scores: np.ndarray) -> Outcome:
-    details = {"comparison": trained.comparison, "kernel": trained.machine.kernel}
+def _predicted(trained: Trained, X: Sequences, rows: np.ndarray | None) -> Outcome:
+    """Read the kernel's values from the training's own matrix, if it covers the `rows`."""
+    covered = rows is not None and len(trained.matrix.places) < len(trained.matrix.samples)
+    scores = (
+        trained.machine.decision_rows(trained.matrix.gram, rows) if covered else trained.scores(X)
+    )
     if trained.calibration is None:
-        return Outcome(scores, details=details)
+        return Outcome(scores)
     probabilities, classes = trained.calibration.probabilities(scores), trained.machine.classes_
-    predictions = classes[probabilities.argmax(axis=1)]
-    return Outcome(predictions, classes, scores, probabilities, details=details)
+    return Outcome(classes[probabilities.argmax(axis=1)], classes, scores, probabilities)

@@ -16,6 +16,7 @@ from seqsvm.kernels.sequences import Sequences, guess_alphabet
 from seqsvm.machines.base import KernelMachine
 from seqsvm.pipelines.sequences import choice, wording
 from seqsvm.pipelines.sequences.candidates import (
+    POSITIONAL,
     Candidate,
     candidates,
     given_kernel,
@@ -45,6 +46,14 @@ class Trained(NamedTuple):
     comparison: pd.DataFrame
     reason: str
 
+    def accepts(self, X: Sequences) -> np.ndarray:
+        """Mark the sequences that can be scored: all, unless "auto" chose the positional kernel."""
+        if len(self.comparison) == 1 or choice.chosen_name(self.comparison) != POSITIONAL:
+            return np.ones(len(X), bool)
+        alphabet = self.matrix.kernel.get_params()["alphabet"]
+        trained_on = self.matrix.samples[self.matrix.places[:1]]
+        return X.encode(alphabet).lengths == trained_on.encode(alphabet).lengths
+
     def bound(self) -> KernelMachine:
         """Return the machine with its kernel and support sequences, ready for new samples."""
         return self.machine.bind(self.matrix.kernel, self.matrix.samples)
@@ -56,7 +65,10 @@ class Trained(NamedTuple):
 
 
 class Trainer:
-    """Holds what all trainings on one data set share: its alphabet, groups and Gram matrices."""
+    """Holds what all trainings on one data set share: its groups and Gram matrices.
+
+    `alphabet` is that of the whole set. Each training guesses its own.
+    """
 
     def __init__(
         self,
@@ -77,29 +89,30 @@ class Trainer:
             check_integer("random_state", model.random_state, low=0)
         check_number("max_seconds", model.max_seconds, "(0, inf]")
         self._kernel = given_kernel(model.kernel)
-        named = named_alphabet(model.alphabet, self._kernel)
-        self.alphabet = named or guess_alphabet(X)
+        self._named = named_alphabet(model.alphabet, self._kernel)
+        self.alphabet = self._named or guess_alphabet(X)
         self._lengths = X.encode(self.alphabet).lengths
-        self.one_length = not np.ptp(self._lengths)  # held-out sequences included
-        self.is_of_one_kind = self._check_data(y, guessed=not named)
+        self.is_of_one_kind = self._check_data(y)
         self.groups, self.grouping = find_groups(X, self.alphabet, model.homology, groups)
         keep = many or len(X) <= _COMPARED_WHOLE
         self.grams = Grams(X, self._machine.gram_dtype(len(X)), keep=keep)
 
-    def train(self, y: np.ndarray, rows: np.ndarray) -> Trained:
-        """Choose, calibrate and fit on the `rows` alone."""
+    def train(self, y: np.ndarray, rows: np.ndarray, *, positional: bool = True) -> Trained:
+        """Choose, calibrate and fit on the `rows` alone, maybe without the `positional` kernel."""
         y, labels = y[rows], codes_of(y[rows]) if self.classifies else None
         centre, unit = (0.0, None) if self.classifies else (y.mean(), float(y.std()) or 1.0)
         targets = y if unit is None else (y - centre) / unit
-        groups = inner_groups(self.X[rows], self.alphabet, codes_of(self.groups[rows]), labels)
-        limits = self._lengths[rows], self.model.max_seconds, self.one_length
-        listed = candidates(self._kernel, self.alphabet, *limits)
+        X, lengths = self.X[rows], self._lengths[rows]
+        alphabet = self._named or guess_alphabet(X)
+        groups = inner_groups(X, alphabet, codes_of(self.groups[rows]), labels)
+        one_length = positional and not np.ptp(lengths)
+        listed = candidates(self._kernel, alphabet, lengths, self.model.max_seconds, one_length)
         sample, seed = self._sample(len(rows), labels, listed), self.model.random_state
         whole = len(sample) == len(rows)
         inner = InnerFolds(self._machine, targets[sample], groups[sample], seed)
         trials, matrix = self._compare(listed, rows[sample], inner, whole=whole)
         chosen = choice.choose(trials)
-        matrix = matrix or self.grams.matrix(chosen.candidate.kernel, rows)
+        matrix = matrix or self._grams_for(chosen.candidate).matrix(chosen.candidate.kernel, rows)
         final = chosen
         if self.classifies and not whole:  # a sample's scores are on another scale
             first = InnerFolds(self._machine, targets, groups, seed, count=1)
@@ -114,7 +127,13 @@ class Trainer:
         reason = wording.reason(table, len(sample), regression=not self.classifies)
         return Trained(machine, matrix, final.calibration, table, reason)
 
-    def _check_data(self, y: np.ndarray, *, guessed: bool) -> bool:
+    def _grams_for(self, candidate: Candidate) -> Grams:
+        """The positional kernel has no matrix of the whole set if its lengths differ."""
+        if candidate.name == POSITIONAL and np.ptp(self._lengths):
+            return Grams(self.X, self.grams.dtype, keep=False)
+        return self.grams
+
+    def _check_data(self, y: np.ndarray) -> bool:
         """Refuse what cannot be learned, and return whether no sequence seems of another kind."""
         classes = np.unique(y) if self.classifies else y[:0]
         if len(classes) == 1:
@@ -124,7 +143,7 @@ class Trainer:
         check_memory(len(y), len(classes) if len(classes) > 2 else 1)
         counts = letter_counts(residues_of(self.X, self.alphabet))
         stranger = find_stranger(self.X, self.alphabet, counts)
-        if stranger and guessed:
+        if stranger and not self._named:
             raise SeqsvmError(
                 f"{stranger}, as most of its training set is. Leave it out, or name the alphabet."
             )
@@ -147,14 +166,16 @@ class Trainer:
         self, listed: Sequence[Candidate], rows: np.ndarray, inner: InnerFolds, *, whole: bool
     ) -> tuple[list[choice.Trial], Matrix | None]:
         """Return each kernel's best trial on the `rows`, and a lone kernel's `whole` matrix."""
-        grams = self.grams if whole else Grams(self.X[rows], self.grams.dtype)
+        sampled = None if whole else Grams(self.X[rows], self.grams.dtype)
         places = rows if whole else np.arange(len(rows))
         affordable = [candidate for candidate in listed if candidate.affordable]
         trials: list[choice.Trial] = []
         with track("Comparing kernels" if affordable[1:] else None, len(affordable)) as advance:
             for candidate in affordable:
                 with nullcontext() if whole else self.grams.spare_memory():
-                    matrix = grams.matrix(candidate.kernel, places)
+                    matrix = (sampled or self._grams_for(candidate)).matrix(
+                        candidate.kernel, places
+                    )
                 trials.append(inner.tune(candidate, matrix, self._C, rivals=trials))
                 if whole and len(affordable) == 1:
                     return trials, matrix

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from seqsvm.pipelines.sequences.choice import INNER_FOLDS
+from seqsvm.pipelines.sequences.choice import INNER_FOLDS, chosen_name
 
 SEEDED = "For so many sequences, best hits were sought only among those that share words."
+OTHER_LENGTHS = (
+    "The weighted-degree kernel takes one length only, so held-out sequences of another were "
+    "predicted with the best other kernel."
+)
 _SCORINGS = {
     "protein": "BLOSUM62, gap costs 11 and 1",
     "dna": "NUC.4.4, gap costs 16 and 4, both strands",
@@ -83,7 +87,7 @@ def method(
 
 
 def _tally(comparisons: Sequence[pd.DataFrame]) -> str:
-    counts = Counter(table["kernel"][table["chosen"]].item() for table in comparisons).most_common()
+    counts = Counter(map(chosen_name, comparisons)).most_common()
     if len(counts) == 1:
         several = len(comparisons) > 1 and len(comparisons[0]) > 1
         return counts[0][0] + " every time" * several

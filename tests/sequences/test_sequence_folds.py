@@ -10,6 +10,7 @@ from sequences.sequence_samples import (
     random_sequences,
     with_motif,
 )
+from sklearn.base import clone
 from sklearn.decomposition import KernelPCA
 
 from seqsvm import SeqsvmError, SequenceClassifier, SequenceRegressor, config, evaluate
@@ -136,13 +137,32 @@ def test_given_groups_leave_one_out_permutations_and_executors_work(few):
     assert_array_equal(spread.held_out.scores, result.held_out.scores)
 
 
-def test_a_held_out_sequence_of_another_length_rules_out_the_positional_kernel(rng):
-    X, y = random_sequences(rng, 30, [12] * 29 + [90]), np.arange(30) % 2
-    folds = evaluate(SequenceClassifier(), X, y, cv=2)
-    tested = evaluate(SequenceClassifier(), X[:28], y[:28], test=(X[28:], y[28:]))
-    for result in folds, tested:
-        assert "weighted-degree" not in result.tables["kernels"]["kernel"].tolist()
-        assert "best of the kernels local-alignment; " in result.settings["method"]
+def test_a_held_out_sequence_of_another_length_changes_no_other_prediction(rng):
+    y = np.arange(160) % 2
+    X = [
+        x[:6] + "AC"[c] + x[7:]
+        for x, c in zip(random_sequences(rng, 160, 20, "ACGT"), y, strict=True)
+    ]
+    X[-1] *= 3
+    model, split = SequenceClassifier(homology=None), [(np.arange(120), np.arange(120, 160))]
+    fitted = clone(model).fit(X[:120], y[:120])
+    assert fitted.describe()["kernel"] == "weighted-degree"
+    tested = evaluate(model, X[:120], y[:120], test=(X[120:], y[120:]))
+    for result in evaluate(model, X, y, cv=split), tested:
+        found = result.held_out.probabilities
+        assert_allclose(found[:-1], fitted.predict_proba(X[120:-1]), atol=1e-3)
+        assert found[-1].sum() == pytest.approx(1)
+        assert any("takes one length only" in note for note in result.notes)
+
+
+def test_held_out_sequences_do_not_tip_the_alphabet(rng):
+    genes = random_sequences(rng, 24, rng.integers(8, 10, 24), "ACGT")
+    X, y = genes + random_sequences(rng, 12, 9, "DEKRLW"), np.arange(36) % 2
+    model, split = SequenceClassifier(homology=None), [(np.arange(20), np.arange(20, 36))]
+    fitted = clone(model).fit(X[:20], y[:20])
+    assert (fitted.alphabet_, clone(model).fit(X, y).alphabet_) == ("dna", "protein")
+    found = evaluate(model, X, y, cv=split).held_out.probabilities
+    assert_allclose(found[:4], fitted.predict_proba(X[20:24]), atol=1e-3)
 
 
 def test_the_map_is_kernel_pca(few):
