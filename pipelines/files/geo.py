@@ -36,17 +36,14 @@ def read_series_matrix(grid: Grid) -> Expression:
         raise grid.error(marked[end] + 1, "the file goes on after the end of its table.")
     sample_ids, table = grid.row(table[0])[1:], table[1:]
     columns = np.arange(1, len(sample_ids) + 1)
-    field_rows = {
-        row: key for row, key in zip(marked, keys, strict=True) if key.startswith("!sample_")
-    }
-    grid.require_width(np.concatenate([np.array([*field_rows], int), table]), len(sample_ids) + 1)
-    fields: list[Fields] = [[] for _ in sample_ids]
-    for row, key in field_rows.items():
-        texts = grid.texts([row], columns)
-        if key == "!sample_geo_accession" and texts != sample_ids and {*texts} == {*sample_ids}:
+    field_rows = marked[[key.startswith("!sample_") for key in keys]]
+    grid.require_width(np.concatenate([field_rows, table]), len(sample_ids) + 1)
+    names = [key.removeprefix("!sample_") for key in keys if key.startswith("!sample_")]
+    texts = np.array(grid.texts(field_rows, columns), object).reshape(len(names), len(columns))
+    for row, name, listed in zip(field_rows, names, texts.tolist(), strict=True):
+        if name == "geo_accession" and listed != sample_ids and {*listed} == {*sample_ids}:
             raise grid.error(row, "the samples are in another order here than in the table.")
-        for sample, text in zip(fields, texts, strict=True):
-            sample.append((key.removeprefix("!sample_"), text))
+    fields = [list(zip(names, sample, strict=True)) for sample in texts.T]
     values = grid.numbers(table, columns).T
     return assemble(grid.name, values, sample_ids, grid.texts(table, [0]), _annotations(fields))
 

@@ -66,11 +66,11 @@ def assemble(
     if not values.size or np.isnan(np.fmax.reduce(values, axis=None)):
         raise FormatError(f"{name} holds no expression values: its table is empty, or all text.")
     for what, ids in (("sample", sample_ids), ("probe", probe_ids)):
-        if "" in ids:
+        if not all(ids):
             raise FormatError(f"{name}: {what} number {ids.index('') + 1} has values but no id.")
     if repeats := repeated(sample_ids):
         raise FormatError(f"{name} has duplicate sample ids: {preview(repeats)}. Rename them.")
-    frame = pd.DataFrame(values, sample_ids, probe_ids, copy=False)
+    frame = pd.DataFrame(values, sample_ids, pd.Index(probe_ids, dtype=str), copy=False)
     symbols = gene_symbols(about_probes, probe_ids)
     _name_dates(name, probe_ids, symbols.tolist())
     if not frame.columns.is_unique:
@@ -119,4 +119,5 @@ def _name_dates(name: str, probe_ids: list[str], symbols: list[str]) -> None:
 def _dates(genes: list[str]) -> list[str]:
     lines = "\n".join(["", *genes])
     serials = [] if _OTHER_NUMBER.search(lines) else _SERIAL_DATE.findall(lines)
-    return _DATE.findall(lines) + (serials if 2 * len(serials) < len(genes) else [])
+    written = _DATE.findall(lines) if any(mark in lines for mark in "-./ ") else []
+    return written + (serials if 2 * len(serials) < len(genes) else [])

@@ -4,9 +4,11 @@ import io
 import json
 import math
 import re
+import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -75,7 +77,7 @@ def load_with_metadata(path: FilePath) -> tuple[Any, dict[str, Any]]:
         if not is_saveable(model):
             raise FormatError("it holds no model")
         # Compiled code trusts a model's arrays to fit together, which an edit may have undone.
-        if json.loads(_read(archive, _CHECKSUMS)) != _checksums(archive):
+        if json.load(_read(archive, _CHECKSUMS)) != _checksums(archive):
             raise FormatError("it was changed after it was saved")
         about = {key: document[key] for key in ("format_version", "seqsvm_version", "metadata")}
         return model, about
@@ -93,10 +95,12 @@ def _opened(path: FilePath) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     blocks = byte_blocks(path)
     if not (head := next(blocks)).startswith(b"PK"):
         raise FormatError(f"{name_of(path)} is not a seqsvm model file.")
-    content = b"".join([head, *blocks])
+    content = io.BytesIO()
+    content.writelines(chain([head], blocks))
+    limit = _MAX_EXPANSION * content.tell()
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.filelist) > _MAX_EXPANSION * len(content):
+        with zipfile.ZipFile(content) as archive:
+            if sum(member.file_size for member in archive.filelist) > limit:
                 raise FormatError("it declares a false size")
             yield archive, _parse_document(archive)
     except FormatError as error:
@@ -111,7 +115,7 @@ def _opened(path: FilePath) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
 
 
 def _parse_document(archive: zipfile.ZipFile) -> dict[str, Any]:
-    document = json.loads(_read(archive, _DOCUMENT)) if _DOCUMENT in archive.namelist() else {}
+    document = json.load(_read(archive, _DOCUMENT)) if _DOCUMENT in archive.namelist() else {}
     if document.get("format") != FORMAT:
         raise FormatError("it is not a seqsvm model file")
     if document["format_version"] > FORMAT_VERSION:
@@ -122,22 +126,24 @@ def _parse_document(archive: zipfile.ZipFile) -> dict[str, Any]:
     return document
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+def _read(archive: zipfile.ZipFile, name: str) -> io.BytesIO:
     member = archive.getinfo(name)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise FormatError(f"{name} is compressed by a method that has no bound on size")
     with archive.open(member) as stream:
-        return stream.read(member.file_size)  # which checks the CRC
+        shutil.copyfileobj(stream, content := io.BytesIO())  # which checks the CRC
+    content.seek(0)
+    return content
 
 
-def _parse_array(content: bytes) -> np.ndarray:
+def _parse_array(stream: io.BytesIO) -> np.ndarray:
     """Read .npy bytes. NumPy's own reader would allocate whatever size the header claims."""
-    stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
     if dtype.kind not in ARRAY_KINDS:
         raise FormatError(f"it holds an array of a kind that no model has, {dtype}")
-    if math.prod(shape) * dtype.itemsize != len(content) - stream.tell():
+    data = stream.getbuffer()[stream.tell() :]
+    if math.prod(shape) * dtype.itemsize != len(data):
         raise FormatError(f"an array declares a false size, {shape}")
-    flat = np.frombuffer(content, dtype, offset=stream.tell()).copy()
+    flat = np.frombuffer(data, dtype)
     return flat.reshape(shape, order="F" if fortran_order else "C")  # BLAS rounds by the order

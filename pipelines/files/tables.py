@@ -41,8 +41,6 @@ def parse_table(grid: Grid, ids: Collection[str] = ()) -> pd.DataFrame:
 
 def text_frame(columns: Collection[tuple[str, list[str]]], ids: list[str]) -> pd.DataFrame:
     """Return named columns of text as a DataFrame, with NaN for the spellings of missing."""
-    cells = {
-        number: np.array([np.nan if t.lower() in MISSING_TEXT else t for t in texts], object)
-        for number, (_, texts) in enumerate(columns)
-    }
-    return pd.DataFrame(cells, ids).set_axis([name for name, _ in columns], axis=1)
+    cells = [[np.nan if t.lower() in MISSING_TEXT else t for t in texts] for _, texts in columns]
+    by_row = np.array(cells, object).reshape(len(columns), len(ids)).T
+    return pd.DataFrame(by_row, ids, [name for name, _ in columns])
