@@ -1,9 +1,19 @@
-"""Naming the file in the errors of a model or kernel, which sees only the file's samples."""
+"""Errors in the terms of the command line: the file at fault, and options for parameters."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from seqsvm.core.errors import FormatError, SeqsvmError
+
+# Where the library's messages name a parameter: "step must be...", "Use log=...".
+_PARAMETER = re.compile(r"(?:^|(?<=[Uu]se ))\w+(?= must | cannot be 0|, unless |=)")
+_LIBRARY_NAMES = {"n_jobs": "threads", "random_state": "seed"}
+
+
+def with_options(message: str, options: Mapping[str, str]) -> str:
+    """Replace the Python parameters in `message` by the `options` that set them."""
+    return _PARAMETER.sub(lambda m: options.get(_LIBRARY_NAMES.get(m[0], m[0]), m[0]), message)
 
 
 @contextmanager

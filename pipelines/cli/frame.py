@@ -66,8 +66,15 @@ def _options_of(group: Any) -> list[Parameter]:
 def _in_session(action: Action) -> Action:
     @wraps(action)
     def run(context: typer.Context, session: Session, **values: Any) -> None:
-        with session.after(context.obj).running():
-            _refuse_empty_values(context)
+        spelled = {
+            p.name: str(p.metavar) if isinstance(p, TyperArgument) else p.opts[0]
+            for p in context.command.params
+            if p.name
+        }
+        with session.after(context.obj).running(spelled):
+            # An unset variable, as in --groups "$COLUMN", must not pass for an option left out.
+            if empty := [name for name, value in context.params.items() if value == ""]:
+                raise SeqsvmError(f"{spelled[empty[0]]} was given an empty value.")
             action(**values)
 
     added = [
@@ -75,14 +82,6 @@ def _in_session(action: Action) -> Action:
         for name, kind in [("context", typer.Context), ("session", Session)]
     ]
     return _signed(run, [*signature(action).parameters.values(), *added])
-
-
-def _refuse_empty_values(context: Any) -> None:
-    """An unset shell variable must not pass for an option left out, as in `--groups "$COLUMN"`."""
-    for parameter in context.command.params:
-        if context.params.get(parameter.name) == "":
-            name = parameter.metavar if isinstance(parameter, TyperArgument) else parameter.opts[0]
-            raise SeqsvmError(f"{name} was given an empty value.")
 
 
 def _signed(action: Any, parameters: list[Parameter]) -> Action:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, ClassVar, Literal
@@ -10,6 +10,7 @@ from typing import Annotated, ClassVar, Literal
 from typer import Exit, Option
 
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.cli.blame import with_options
 from seqsvm.pipelines.cli.terminal import reporting
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -45,13 +46,16 @@ class Session:
         return replace(earlier, **{k: v for k, v in given if v is not None and v is not False})
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Apply the settings, and turn whatever users can cause into a message and a status."""
+    def running(self, options: Mapping[str, str]) -> Iterator[None]:
+        """Apply the settings, and turn whatever users can cause into a message and a status.
+
+        `options` is how each parameter is spelled on the command line.
+        """
         try:
             with reporting(self.quiet), self._resources():
                 yield
         except (SeqsvmError, ModuleNotFoundError) as error:
-            raise _failure(str(error)) from None
+            raise _failure(with_options(str(error), options)) from None
         except MemoryError as error:
             raise _failure(f"Out of memory. Set a lower --memory. {error}") from None
         except KeyboardInterrupt:

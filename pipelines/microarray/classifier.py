@@ -145,7 +145,7 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
         self.intercept_ = model.intercept
         self._freeze_input(training, model, cohort.values, probes)
         self.n_features_in_, self.by_name_ = table.shape[1], isinstance(X, pd.DataFrame)
-        self.positions_ = table.columns.get_indexer([*self.probes_.index, *self.covariates_])
+        self.positions_ = table.columns.get_indexer(self._inputs())
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -253,12 +253,14 @@ class ExpressionClassifier(ClassifierMixin, BaseEstimator):
                 f"{self.n_features_in_} features as input. To match probes by name, use "
                 "DataFrames both to train and to predict."
             )
-        names = [*self.probes_.index, *self.covariates_]
-        return table.iloc[:, self.positions_].set_axis(names, axis=1)
+        return table.take(self.positions_, axis=1).set_axis(self._inputs(), axis=1)
 
     def _scores(self, standardized: np.ndarray) -> np.ndarray:
         # One dot product per sample: a matrix product would round differently in each batch.
         return np.vecdot(np.ascontiguousarray(standardized)[:, None], self.coef_) + self.intercept_
+
+    def _inputs(self) -> list[str]:
+        return [*self.probes_.index.tolist(), *self.covariates_]
 
     def _terms(self) -> pd.Index:
         return self.probes_.index[self.probes_["selected"]].append(

@@ -106,7 +106,7 @@ class LogTransformer(ProbeTransformer):
 def _low_decile(values: np.ndarray) -> float:
     positive = np.compress(values.ravel() > 0, values.ravel())
     if not len(positive):
-        raise SeqsvmError("No value is positive, so none has a logarithm. Set log to 'no'.")
+        raise SeqsvmError('No value is positive, so none has a logarithm. Use log="no".')
     rank = (len(positive) - 1) // 10
     positive.partition(rank)
     return float(positive[rank])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from seqsvm.pipelines.report import plots
 from seqsvm.pipelines.report.plots.errors import FEW_CLASSES
@@ -23,8 +24,10 @@ _SETTINGS = {
     "svg.fonttype": "none",  # text stays text, so the browser's fonts cover every script
     "svg.hashsalt": "seqsvm",  # the same result gives the same bytes
     "font.size": 9,
-    "savefig.dpi": 200,
-    "savefig.transparent": True,
+    "figure.dpi": 200,
+    "figure.facecolor": "none",
+    "figure.edgecolor": "none",
+    "axes.facecolor": "none",
 } | dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], _INK)
 
 
@@ -139,7 +142,7 @@ def _draw(plot: Plot, result: Evaluation, title: str, caption: str) -> Panel | N
     except NotApplicable:
         return None
     document = io.StringIO()
-    figure.savefig(document, format="svg")
+    FigureCanvasSVG(figure).print_svg(document)  # `savefig` would draw everything twice
     # Within a page, the file's header is of no use and its numbered group ids would repeat.
     body = re.sub(r'<g id="[^"]*"', "<g", document.getvalue().split("</metadata>", 1)[1])
     width, height = 72 * figure.get_size_inches()

@@ -83,6 +83,14 @@ def test_bad_settings_are_refused(refused, proteins):
     assert "'lots' is not a size" in refused(*KERNEL, "-o", "g.npy", "--memory", "lots")
 
 
+@pytest.mark.parametrize(
+    "option", ["--threads=0", "--max-missing=2", "--step=1", "-C0", "--permutations=-1", "--cv=x"]
+)
+def test_messages_name_the_option_and_not_the_python_parameter(refused, cohort, option):
+    message = refused("microarray", "evaluate", "m.tsv", "--labels", "s.tsv", option)
+    assert message.startswith(f"Error: {option.partition('=')[0].rstrip('0')}")
+
+
 def test_a_closed_pipe_ends_the_command_quietly(proteins):
     with process("-m", "seqsvm", *KERNEL, "-o", "-") as running:
         running.stdout.close()

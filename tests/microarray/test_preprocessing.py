@@ -119,3 +119,14 @@ def test_scaling_is_standard_unless_damped():
     X[:, 0], X[:, 1] = 0.1, 1e-6 * NORMAL[:, 1]
     assert_allclose(ProbeScaler().fit_transform(X), StandardScaler().fit_transform(X), atol=1e-9)
     assert np.abs(ProbeScaler(damping=0.5).fit_transform(X)[:, 1]).max() < 1e-5
+
+
+@pytest.mark.parametrize("step", [ProbeScaler(), VariationFilter()], ids=str)
+def test_a_table_of_any_numeric_types_is_taken_by_name(step):
+    table = pd.DataFrame({"a": pd.array([1, None, 5], "Int64"), "b": [2.0, 4, 9], "c": [1, 1, 1]})
+    before = table.copy()
+    expected = step.fit_transform([[1, 2, 1], [np.nan, 4, 1], [5, 9, 1]])
+    assert_array_equal(step.fit_transform(table), expected)
+    assert table.equals(before)
+    with pytest.raises(ValueError, match="feature names"):
+        step.transform(table[["b", "a", "c"]])
