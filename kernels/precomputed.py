@@ -1,21 +1,50 @@
-"""Checks of kernel values that come from users, which read a matrix once and never copy it."""
+"""Kernel values that come from users. Their checks read a matrix once and never copy it."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.core.simd import lanes, load, load_as, multiply_add, splat, store, sum_lanes
+from seqsvm.kernels.base import Kernel, Samples, SharedGram
 from seqsvm.kernels.mapped import bands, mapping_of
 from seqsvm.kernels.vectors.samples import checked_array
 from seqsvm.kernels.weighted_sums import read_only
 
+OVERFLOW = "The kernel's values overflow. Scale the features, or lower gamma."
+
 _READ_AT_ONCE = 2**21  # values
 _ASYMMETRY = 1e-4  # of a row's largest value: more than float32 arithmetic explains
 _PARTS = 8  # fixed, so that no verdict depends on the threads
+
+
+class GivenGram(SharedGram):
+    """A matrix that every fold takes as it is, with no kernel."""
+
+    fixed = True
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix = matrix
+
+    def fold(self, train: np.ndarray) -> tuple[Any, np.ndarray]:
+        return None, self.matrix
+
+
+def samples_of(kernel: Kernel | None, X: Any) -> Samples:
+    """Return users' `X` as `kernel` takes it, or as precomputed values if there is no kernel."""
+    return as_matrix(X) if kernel is None else kernel.prepare(X)
+
+
+def shared_gram(kernel: Kernel | None, samples: Samples, dtype: DTypeLike) -> SharedGram:
+    """Return what all folds of those `samples` have in common."""
+    if kernel is None:
+        check_gram(samples)
+        return GivenGram(samples)
+    return kernel.share(samples, dtype)
 
 
 def as_matrix(K: Any) -> np.ndarray:
@@ -37,10 +66,11 @@ def check_finite(matrix: np.ndarray, first_row: int = 0) -> None:
         )
 
 
-def check_overflow(values: Any) -> None:
-    """Refuse `values` that were computed from a kernel's, unless they are finite."""
+def checked_overflow(values: np.ndarray) -> np.ndarray:
+    """Return `values` that were computed from a kernel's, if they are finite."""
     if not np.isfinite(values).all():
-        raise SeqsvmError("The kernel's values overflow. Scale the features, or lower gamma.")
+        raise SeqsvmError(OVERFLOW)
+    return values
 
 
 def check_gram(matrix: np.ndarray) -> None:

@@ -90,7 +90,13 @@ class Repaired(Kernel):
 
     def share(self, X: Samples, dtype: DTypeLike = np.float64) -> SharedGram:
         _check_repair(self.method, X.shape[0])
-        return _RepairedGram(self, X, dtype)
+        return _RepairedGram(self, X, self._unrepaired().share(X), dtype)
+
+    def fit_similarities(
+        self, kernel: Kernel, X: Samples, gram: np.ndarray, train: np.ndarray, dtype: DTypeLike
+    ) -> np.ndarray:
+        """Learn from the rows `train` of the fitted `kernel`'s matrix of `X`, and repair it all."""
+        return self._learn(kernel, X, gram, train)._repair(gram, train, dtype)
 
     def _unrepaired(self) -> Kernel:
         if isinstance(self.kernel, Kernel):
@@ -139,16 +145,15 @@ class Repaired(Kernel):
 class _RepairedGram(SharedGram):
     """Computes the similarities once, and learns the repair again for each fold."""
 
-    def __init__(self, kernel: Repaired, X: Samples, dtype: DTypeLike) -> None:
-        self._kernel = kernel
-        self._samples = X
+    def __init__(
+        self, kernel: Repaired, X: Samples, similarities: SharedGram, dtype: DTypeLike
+    ) -> None:
+        self._kernel, self._samples, self._similarities = kernel, X, similarities
         self._dtype = dtype
-        self._similarities = kernel._unrepaired().share(X)
 
     def fold(self, train: np.ndarray) -> tuple[Kernel, np.ndarray]:
-        inner, gram = self._similarities.fold(train)
-        kernel = clone(self._kernel)._learn(inner, self._samples, gram, train)
-        return kernel, kernel._repair(gram, train, self._dtype)
+        kernel, (inner, gram) = clone(self._kernel), self._similarities.fold(train)
+        return kernel, kernel.fit_similarities(inner, self._samples, gram, train, self._dtype)
 
 
 class GramRepair(TransformerMixin, BaseEstimator):

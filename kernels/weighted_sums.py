@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqsvm.core.jit import jit
-from seqsvm.core.simd import lanes, load, load_as, multiply_add, splat, store
+from seqsvm.core.simd import lanes, load, load_as, max_lane, multiply_add, splat, store
 
 _SAMPLES_AT_ONCE = 32
 _SUPPORT_AT_ONCE = 64
@@ -39,8 +39,8 @@ class Terms(NamedTuple):
         """Return matrix[rows][:, columns] @ coefficients.T in float64, without copying `matrix`."""
         rows = np.arange(len(matrix)) if rows is None else rows
         columns = np.arange(self.n_support) if columns is None else columns
-        out = np.empty((len(rows), self.n_machines))
-        _score(*self[:3], read_only(matrix), rows, columns, out)
+        out = np.zeros((len(rows), self.n_machines))
+        (_score_one if len(rows) == 1 else _score)(*self[:3], read_only(matrix), rows, columns, out)
         return out
 
     def add(self, tile: np.ndarray, first: int, sums: np.ndarray) -> None:
@@ -102,3 +102,20 @@ def _score(
         for lane in range(count):
             for machine in range(len(sums)):
                 out[top + lane, machine] = sums[machine, lane]
+
+
+@jit
+def _score_one(
+    supports: np.ndarray,
+    machines: np.ndarray,
+    values: np.ndarray,
+    matrix: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    row = matrix[rows[0]]
+    for term in range(len(values)):
+        value, machine = row[np.uint64(columns[np.uint64(supports[term])])], np.uint64(machines[term])
+        # A vector's multiply-add rounds as a batch's does, and LLVM keeps only one of its lanes.
+        out[0, machine] = max_lane(multiply_add(splat(out, value), values[term], out[0, machine]))

@@ -11,13 +11,11 @@ from sklearn.utils.extmath import row_norms
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import run
 from seqsvm.kernels.base import Kernel, Scorer, SharedGram
-from seqsvm.kernels.tiles import Tiling
 from seqsvm.kernels.vectors.dense import DenseTiles
 from seqsvm.kernels.vectors.samples import as_vectors, mean_vector
 from seqsvm.kernels.vectors.sparse import SparseTiles, sparse_pair_work
 from seqsvm.kernels.vectors.tiles import (
     CURVE_WORK,
-    DECAY,
     PLAIN,
     TASK_WORK,
     Curve,
@@ -29,7 +27,6 @@ from seqsvm.kernels.weighted_sums import Terms
 
 _SMALL_MODEL = 2**15  # multiplications per sample, below which float32 would save little
 _FLOAT32_WEIGHTS = 800  # the norm of coefficients that turns float32's rounding into 1e-4
-_ONE_TILE = 256  # vectors on a side
 
 
 class VectorKernel(Kernel):
@@ -47,14 +44,26 @@ class VectorKernel(Kernel):
         return as_vectors(X)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.n_features_in_ = self.prepare(X).shape[1]
+        return self.fit_prepared(self.prepare(X))
+
+    def fit_prepared(self, X: Vectors) -> Self:
+        """Do as `fit` does, without reading the vectors again to check them."""
+        self.n_features_in_ = X.shape[1]
         return self
+
+    def fit_gram(self, X: Vectors, dtype: DTypeLike = np.float64) -> np.ndarray:
+        return self.fit_prepared(X).gram(X, dtype=dtype)
+
+    def fitted_between(self, X: Vectors, Y: Vectors) -> Self:
+        return copy(self).fit_prepared(Y)
 
     def gram(
         self, X: Vectors, Y: Vectors | None = None, dtype: DTypeLike = np.float64
     ) -> np.ndarray:
         self._check_width(X)
-        return tiled_matrix(self.tiles(X if Y is None else Y, dtype), X, Y, dtype)
+        tiles = self.tiles(X if Y is None else Y, dtype)
+        X, Y = tiles.rows(X), None if Y is None else tiles.rows(Y)  # a temporary is freed here
+        return tiles.matrix(X, Y, dtype)
 
     def diagonal(self, X: Vectors) -> np.ndarray:
         own = np.zeros(X.shape[0]) if self.radial else row_norms(X, squared=True)
@@ -81,7 +90,7 @@ class VectorKernel(Kernel):
         return score
 
     def share(self, X: Vectors, dtype: DTypeLike = np.float64) -> SharedGram:
-        return super().share(X, copy(self).fit(X).tiles(X, dtype).dtype)
+        return super().share(X, copy(self).fit_prepared(X).tiles(X, dtype).dtype)
 
     def tiles(self, Y: Vectors, dtype: DTypeLike) -> VectorTiles:
         """Return how to compute values against `Y`, in float32 if `dtype` and accuracy allow."""
@@ -113,27 +122,3 @@ def pair_work(X: Vectors) -> float:
     """Return the multiplications that one kernel value on `X` costs, by the faster method."""
     dense = X.shape[1] + CURVE_WORK
     return min(dense, sparse_pair_work(X)) if sparse.issparse(X) and X.shape[0] else dense
-
-
-def tiled_matrix(tiles: VectorTiles, X: Vectors, Y: Vectors | None, dtype: DTypeLike) -> np.ndarray:
-    """Return the matrix of `X` against `Y` or itself, on all threads if it is large."""
-
-    def tile(A: Vectors, B: Vectors | None) -> np.ndarray:
-        return tiles.tile(tiles.rows(A), None if B is None else tiles.rows(B))
-
-    def compute(rows: slice, columns: slice) -> np.ndarray:
-        return tile(X[rows], None if Y is None and rows == columns else other[columns])
-
-    other = X if Y is None else Y
-    n, m = X.shape[0], other.shape[0]
-    if not n or not m:
-        return np.empty((n, m), dtype)
-    if n * m * tiles.pair_work <= TASK_WORK or max(n, m) <= _ONE_TILE:
-        matrix = np.ascontiguousarray(tile(X, Y)[:, :m], dtype)
-    else:
-        speed = 2**29  # gives tiles of at least 512 x 512, which repay laying out their sides
-        tiling = Tiling(compute, (np.zeros(n), np.zeros(m)), speed, height=512, column_step=512)
-        matrix = tiling.matrix(dtype, symmetric=Y is None)
-    if Y is None and tiles.radial:
-        np.fill_diagonal(matrix, tiles.curve[0] == DECAY)  # no distance, or its exponential
-    return matrix

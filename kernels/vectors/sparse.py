@@ -6,16 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from seqsvm.core.jit import jit
-from seqsvm.core.parallel import run
 from seqsvm.kernels.base import Scorer
 from seqsvm.kernels.vectors.tiles import (
     CURVE_WORK,
+    Columns,
     Curve,
-    Side,
+    Rows,
     Vectors,
     VectorTiles,
     finish,
-    parts_of,
+    in_parts,
 )
 from seqsvm.kernels.weighted_sums import Terms
 
@@ -33,48 +33,41 @@ def sparse_pair_work(X: Vectors) -> float:
 class SparseTiles(VectorTiles):
     """Tiles of sparse vectors. Each pair adds its features in order, so tiles are symmetric."""
 
-    def rows(self, X: Vectors) -> Side:
+    def rows(self, X: Vectors) -> Rows:
         X = X if sparse.issparse(X) else sparse.csr_array(X)
         norms = np.empty(X.shape[0], self.dtype)
         _square_rows(X.indptr, X.data, norms)
-        return Side(X, norms)
+        return Rows(X, np.arange(len(norms)), norms)
 
-    def columns(self, rows: Side) -> Side:
-        lists, n = rows.values.tocsc(), len(rows.norms)
-        norms = np.zeros(n + -n % self.panel_width, self.dtype)
-        norms[:n] = rows.norms
-        members = lists.indices.astype(np.uint32)
-        return Side((lists.indptr, members, lists.data.astype(self.dtype)), norms)
+    def columns(self, rows: Rows) -> Columns:
+        X, members = rows.values, rows.members
+        lists = (X if np.array_equal(members, np.arange(X.shape[0])) else X[members]).tocsc()
+        listed = lists.indices.astype(np.int32, copy=False).view(np.uint32)
+        values = lists.indptr, listed, lists.data.astype(self.dtype, copy=False)
+        return Columns(values, self._padded(rows.norms))
 
-    def fill(self, rows: Side, columns: Side, out: np.ndarray, places: np.ndarray) -> None:
-        parts = parts_of(len(places), len(places) * len(columns.norms) * self.pair_work)
-        if len(parts) == 1:
-            self._write(rows, *parts[0], columns, out, places)
-        else:
-            run(lambda part: self._write(rows, *part, columns, out, places[part[0] :]), parts)
+    def fill(self, rows: Rows, columns: Columns, out: np.ndarray, places: np.ndarray) -> None:
+        def write(start: int, stop: int) -> None:
+            X, members, norms = rows.take(slice(start, stop))
+            lists: tuple[np.ndarray, np.ndarray, np.ndarray] = columns.values
+            given = X.indptr, X.indices, X.data, members, norms, *lists, columns.norms
+            _fill(*given, self.radial, self.curve, out, places[start:stop])
+
+        in_parts(write, len(places), len(places) * len(columns.norms) * self.pair_work)
 
     def scorer(self, support: Vectors, terms: Terms) -> Scorer:
-        columns, places = self.columns(self.rows(support)), np.arange(_SCORED_AT_ONCE)
+        columns = self.columns(self.rows(support))
 
         def score(X: Vectors) -> np.ndarray:
-            rows, n = self.rows(X), X.shape[0]
-            tile = np.empty((min(n, _SCORED_AT_ONCE), len(columns.norms)), self.dtype)
-            scores = np.empty((n, terms.n_machines))
-            for start in range(0, n, _SCORED_AT_ONCE):
-                stop = min(start + _SCORED_AT_ONCE, n)
-                self._write(rows, start, stop, columns, tile, places)
-                scores[start:stop] = terms.score(tile[: stop - start])
+            rows, scores = self.rows(X), np.empty((X.shape[0], terms.n_machines))
+            for start in range(0, len(scores), _SCORED_AT_ONCE):
+                batch = slice(start, start + _SCORED_AT_ONCE)
+                tile = np.empty((len(scores[batch]), terms.n_support), self.dtype)
+                self.fill(rows.take(batch), columns, tile, np.arange(len(tile)))
+                scores[batch] = terms.score(tile)
             return scores
 
         return score
-
-    def _write(
-        self, rows: Side, start: int, stop: int, columns: Side, out: np.ndarray, places: np.ndarray
-    ) -> None:
-        X = rows.values
-        own = X.indptr[start : stop + 1], X.indices, X.data, rows.norms[start:stop]
-        lists: tuple[np.ndarray, np.ndarray, np.ndarray] = columns.values
-        _fill(*own, *lists, columns.norms, self.radial, self.curve, out, places)
 
 
 @jit
@@ -91,6 +84,7 @@ def _fill(
     offsets: np.ndarray,
     features: np.ndarray,
     values: np.ndarray,
+    rows: np.ndarray,
     row_norms: np.ndarray,
     list_offsets: np.ndarray,
     members: np.ndarray,
@@ -101,11 +95,11 @@ def _fill(
     out: np.ndarray,
     places: np.ndarray,
 ) -> None:
-    dots = np.empty(len(norms), out.dtype)
+    dots = np.empty(len(norms), norms.dtype)
     for i in range(len(row_norms)):
         dots[:] = 0
-        for k in range(offsets[i], offsets[i + 1]):
-            value, feature = out.dtype.type(values[k]), features[k]
+        for k in range(offsets[rows[i]], offsets[rows[i] + 1]):
+            value, feature = norms.dtype.type(values[k]), features[k]
             for at in range(np.uint64(list_offsets[feature]), np.uint64(list_offsets[feature + 1])):
                 dots[members[at]] += value * member_values[at]
         finish(dots, np.float64(row_norms[i]), norms, radial, curve, out[places[i]])

@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,7 +11,7 @@ from sklearn.utils.extmath import row_norms
 from seqsvm.core.checks import check_integer, check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.kernels.base import Kernel, Scorer, SharedGram
-from seqsvm.kernels.vectors.base import VectorKernel, tiled_matrix
+from seqsvm.kernels.vectors.base import VectorKernel
 from seqsvm.kernels.vectors.samples import (
     dot_products,
     mean_vector,
@@ -60,8 +60,7 @@ class GammaKernel(VectorKernel):
 
     gamma: float | str
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        X = self.prepare(X)
+    def fit_prepared(self, X: Vectors) -> Self:
         self.n_features_in_ = X.shape[1]
         if not isinstance(self.gamma, str):
             check_number("gamma", self.gamma, "[0, inf)")
@@ -162,10 +161,10 @@ class SharedPairs(SharedGram):
     """Dot products or squared distances, which each fold finishes with its own gamma."""
 
     def __init__(self, kernel: GammaKernel, X: Vectors, dtype: DTypeLike) -> None:
-        self._kernel = copy(kernel).fit(X)
+        self._kernel = copy(kernel).fit_prepared(X)
         self._means, self._variances = row_moments(X)
         tiles = replace(self._kernel.tiles(X, dtype), curve=PLAIN)
-        self._pairs = tiled_matrix(tiles, X, None, tiles.dtype)
+        self._pairs = tiles.matrix(tiles.rows(X))
 
     def fold(self, train: np.ndarray) -> tuple[Kernel, np.ndarray]:
         kernel = copy(self._kernel)

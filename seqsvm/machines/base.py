@@ -12,7 +12,7 @@ from seqsvm.core.errors import SeqsvmError, unknown_name
 from seqsvm.core.parallel import in_turn, run
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.foreign import CallableKernel
-from seqsvm.kernels.precomputed import as_matrix, check_gram
+from seqsvm.kernels.precomputed import check_gram, samples_of
 from seqsvm.kernels.vectors.base import VectorKernel
 from seqsvm.kernels.vectors.standard import RBF, Linear, Polynomial, Sigmoid
 from seqsvm.machines.expansion import KernelExpansion
@@ -66,7 +66,7 @@ class KernelMachine(KernelExpansion, ABC):
         """Learn from the samples `X`, or from their Gram matrix if the kernel is precomputed."""
         self.check_parameters()
         kernel = self.make_kernel()
-        samples = as_matrix(X) if kernel is None else kernel.prepare(X)
+        samples = samples_of(kernel, X)
         n = samples.shape[0]
         y, weights = self.check_targets(y, n), check_weights(sample_weight, n)
         tasks = self.make_tasks(y, weights)  # refuses the labels now, and not after a dear matrix

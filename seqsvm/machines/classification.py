@@ -85,7 +85,7 @@ class SVC(KernelClassifier, QuadraticMachine):
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         # With the first class as the positive one, the steps are LIBSVM's. Small fits then agree
         # with scikit-learn far within tol, and on the same local optimum of an indefinite kernel.
-        mirrored = task._replace(targets=-task.targets)
+        mirrored = Task(task.places, -task.targets, *task[2:])
         try:
             found = super()._solve(gram, mirrored, None if start is None else -start)
         except UnboundedError:
@@ -95,7 +95,7 @@ class SVC(KernelClassifier, QuadraticMachine):
                 "The classes are not separable with this kernel, so there is no hard margin "
                 "(C=inf). Give a finite C."
             ) from None
-        return found._replace(coefficients=-found.coefficients, intercept=-found.intercept)
+        return Solution(-found.coefficients, -found.intercept, *found[2:])
 
 
 class NuSVC(KernelClassifier, QuadraticMachine):

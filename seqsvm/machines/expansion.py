@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from seqsvm.kernels.base import Kernel, Samples, Scorer
 from seqsvm.kernels.mapped import bands
-from seqsvm.kernels.precomputed import as_matrix, check_finite
+from seqsvm.kernels.precomputed import check_finite, samples_of
 from seqsvm.kernels.vectors.samples import weigh_features
 from seqsvm.kernels.vectors.standard import Linear
 from seqsvm.kernels.weighted_sums import Terms
@@ -94,7 +94,7 @@ class KernelExpansion(BaseEstimator):
     def _new_samples(self, X: Any) -> Samples:
         if not hasattr(self, "kernel_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        samples = as_matrix(X) if self.kernel_ is None else self.kernel_.prepare(X)
+        samples = samples_of(self.kernel_, X)
         if self.kernel_ is None and samples.shape[1] != self.n_features_in_:
             check_finite(samples)  # of two faults, scikit-learn expects to hear of this one
         check_features(self, samples if self.kernel_ is None else X, samples)

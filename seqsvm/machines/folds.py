@@ -9,13 +9,13 @@ import numpy as np
 from scipy.linalg import lapack
 from sklearn.base import clone
 
-from seqsvm.core.config import config, memory_budget, thread_count
+from seqsvm.core.config import config
 from seqsvm.core.parallel import in_turn, spread
 from seqsvm.kernels.base import SharedGram
-from seqsvm.kernels.precomputed import as_matrix, check_gram
+from seqsvm.kernels.precomputed import samples_of, shared_gram
 from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.quadratic import QuadraticMachine
-from seqsvm.solver.computed import fits_in_memory, worth_storing
+from seqsvm.solver.computed import fits_in_memory, threads_for_folds, worth_storing
 from seqsvm.solver.rows import StoredRows
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome, outcome_of
 
@@ -36,22 +36,17 @@ class MachineRunner(FoldRunner):
         super().__init__(clone(model), X, groups)
         self.model.check_parameters()
         self._kernel = model.make_kernel()
-        self._samples = as_matrix(X) if self._kernel is None else self._kernel.prepare(X)
+        self._samples = samples_of(self._kernel, X)
         self._n = self._samples.shape[0]
         self._rows = np.arange(self._n)
         self._dtype = model.gram_dtype(self._n)
         self._iterative = isinstance(model, QuadraticMachine)
-        if self._kernel is None:
-            check_gram(self._samples)
 
     def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         y = self.model.check_targets(y, self._n)
         if not self._shares(len(folds)):
             return self._refit_each(y, folds)
-        if self._fixed:
-            return self._run_shared(y, folds)
-        spare = memory_budget() // (self._n**2 * np.dtype(self._dtype).itemsize) - 1
-        with config(n_jobs=max(1, min(thread_count(), spare))):  # each fold has its own matrix
+        with config(n_jobs=threads_for_folds(self._shared, self._n, self._dtype)):
             return self._run_shared(y, folds)
 
     def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
@@ -63,7 +58,7 @@ class MachineRunner(FoldRunner):
         if full is None:
             return spread(lambda fold: self.run_fold(y, *fold), folds, label="Validating")
         held_out = None
-        if self._fixed and all(map(self._leaves_one_out, folds)):
+        if self._shared.fixed and all(map(self._leaves_one_out, folds)):
             held_out = self._held_out_scores(full, y)
 
         def outcome(fold: Fold) -> Outcome:
@@ -80,14 +75,9 @@ class MachineRunner(FoldRunner):
             return list(map(outcome, folds))
         return spread(outcome, folds, label="Validating")
 
-    @property
-    def _fixed(self) -> bool:
-        return self._kernel is None or self._shared.fixed
-
     @cached_property
     def _shared(self) -> SharedGram:
-        assert self._kernel is not None
-        return self._kernel.share(self._samples, self._dtype)
+        return shared_gram(self._kernel, self._samples, self._dtype)
 
     @cached_property
     def _path_independent(self) -> bool:
@@ -97,7 +87,7 @@ class MachineRunner(FoldRunner):
         if self._kernel is not None and self._kernel.semidefinite:
             return True
         small = fits_in_memory(self._n, np.float64, copies=2)
-        return self._fixed and small and _is_semidefinite(self._matrix(self._rows))
+        return self._shared.fixed and small and _is_semidefinite(self._matrix(self._rows))
 
     def _starting_machine(self, y: np.ndarray) -> KernelMachine | None:
         """Return the machine of all samples, unless a fold that starts there would remember it.
@@ -119,7 +109,7 @@ class MachineRunner(FoldRunner):
         return useful and fits_in_memory(self._n, self._dtype, copies=2)
 
     def _matrix(self, train: np.ndarray) -> np.ndarray:
-        return self._samples if self._kernel is None else self._shared.fold(train)[1]
+        return self._shared.fold(train)[1]
 
     def _refit_each(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         """Run one fold at a time, each with all the threads and the whole memory budget."""

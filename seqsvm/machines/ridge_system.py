@@ -7,7 +7,7 @@ from scipy import linalg
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import interruptible, run, stop_if_cancelled
-from seqsvm.kernels.precomputed import check_overflow
+from seqsvm.kernels.precomputed import checked_overflow
 from seqsvm.solver.computed import fits_in_memory
 from seqsvm.solver.rows import GramRows
 
@@ -35,8 +35,7 @@ class RidgeSystem:
                 solved = interruptible(np.linalg.solve, self._matrix, sides)
         except linalg.LinAlgError:
             raise SeqsvmError("K + 1 / C is singular, so there is no solution. Lower C.") from None
-        check_overflow(solved)
-        return solved
+        return checked_overflow(solved)
 
     def inverse_diagonal(self) -> np.ndarray:
         """Return the diagonal of H^-1, after which the system is spent."""

@@ -12,14 +12,14 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import LeaveOneOut, ParameterGrid
 
-from seqsvm.core.config import config, memory_budget, thread_count
+from seqsvm.core.config import config
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import run, spread
 from seqsvm.kernels.base import Samples, SharedGram
-from seqsvm.kernels.precomputed import as_matrix, check_gram
+from seqsvm.kernels.precomputed import samples_of, shared_gram
 from seqsvm.machines.base import KernelMachine
 from seqsvm.selection.trials import FAILED, Refit, Scores, Trials
-from seqsvm.solver.computed import fits_in_memory
+from seqsvm.solver.computed import fits_in_memory, threads_for_folds
 from seqsvm.validation.runner import Fold
 from seqsvm.validation.splitters import make_folds
 
@@ -81,7 +81,7 @@ class Grid:
         self._groups, self._random_state = groups, random_state
         self._kernels = [self._machines[setting[0]].make_kernel() for setting in self._settings]
         X = list(X) if isinstance(X, Iterator) else X
-        self._samples = [as_matrix(X) if one is None else one.prepare(X) for one in self._kernels]
+        self._samples = [samples_of(kernel, X) for kernel in self._kernels]
         self.n_samples = self._samples[0].shape[0]
         self._kept: dict[int, SharedGram] = {}
 
@@ -95,7 +95,7 @@ class Grid:
             paths = self._alike(setting, lambda name: name != "C")
             trials = Trials(self._machines, paths, self._share(number), y, weights, self._scorer)
             label = f"Searching kernel {number + 1} of {len(self._settings)}"
-            with config(n_jobs=self._affordable_threads(number, trials)):
+            with config(n_jobs=threads_for_folds(trials.gram, self.n_samples, self._dtype(number))):
                 scored = self._score(trials, contests, label)
                 for contest, found in zip(contests, scored, strict=True):
                     contest.scores[setting] = found.values[setting]
@@ -143,19 +143,16 @@ class Grid:
             groups[tuple((name, id(value)) for name, value in items if matters(name))].append(index)
         return list(groups.values())
 
-    def _share(self, number: int) -> np.ndarray | SharedGram:
+    def _share(self, number: int) -> SharedGram:
         """Return a setting's matrix, which is kept for permutations if memory holds them all."""
         kernel, samples, n = self._kernels[number], self._samples[number], self.n_samples
-        if kernel is None:
-            check_gram(samples)
-            return samples
         dtype = self._dtype(number)
-        if not fits_in_memory(n, dtype):
+        if kernel is not None and not fits_in_memory(n, dtype):
             raise SeqsvmError(
                 f"A search on {n:,} samples needs {n * n * dtype.itemsize / 1e6:,.0f} MB, which is "
                 "over the memory budget. Raise it, search on a subset, or use GridSearchCV."
             )
-        shared = self._kept.get(number) or kernel.share(samples, dtype)
+        shared = self._kept.get(number) or shared_gram(kernel, samples, dtype)
         if fits_in_memory(n, dtype, copies=4 * len(self._settings)):
             self._kept[number] = shared
         return shared
@@ -163,13 +160,6 @@ class Grid:
     def _dtype(self, number: int) -> np.dtype:
         machines = (self._machines[index] for index in self._settings[number])
         return np.result_type(*(machine.gram_dtype(self.n_samples) for machine in machines))
-
-    def _affordable_threads(self, number: int, trials: Trials) -> int | None:
-        """Where each fold finishes a matrix of its own, run no more at once than memory holds."""
-        if trials.fixed:
-            return None
-        matrices = memory_budget() // (self.n_samples**2 * self._dtype(number).itemsize)
-        return max(1, min(thread_count(), matrices - 1))
 
 
 def mean_scores(scores: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from seqsvm.core import parallel
 from seqsvm.core.jit import jit
 from seqsvm.core.simd import VECTOR_BYTES, lanes, load, multiply_add, splat, store
 from seqsvm.kernels.base import Kernel
-from seqsvm.kernels.vectors.standard import VectorKernel
+from seqsvm.kernels.vectors.base import VectorKernel
 from seqsvm.kernels.vectors.tiles import Curve, curve_value
 
 _FEATURES_PER_TASK = 256

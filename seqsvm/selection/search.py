@@ -6,12 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.metrics import check_scoring
 from sklearn.utils import Tags, check_consistent_length, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from seqsvm.machines.base import KernelMachine
-from seqsvm.machines.inputs import check_weights
+from seqsvm.machines.inputs import check_weights, note_features
 from seqsvm.selection.grid import Grid, mean_scores
 from seqsvm.selection.trials import FAILED
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome, outcome_of
@@ -66,7 +67,7 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search, keeping each of `groups` in one fold, and refit the best candidate."""
-        grid = self._grid(X, None if groups is None else np.asarray(groups))
+        grid = _grid_of(self, X, None if groups is None else np.asarray(groups))
         y = self.estimator.check_targets(y, grid.n_samples)
         check_consistent_length(y, groups)
         weights = None if sample_weight is None else check_weights(sample_weight, len(y))
@@ -74,8 +75,8 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
         machine, kernel, _ = choice.refit
         self.best_index_, self.best_params_ = choice.candidate, grid.candidates[choice.candidate]
         self.best_estimator_ = machine.bind(kernel, choice.samples)
-        if hasattr(X, "columns") and kernel is not None and len(choice.samples.shape) == 2:
-            validate_data(self.best_estimator_, X, skip_check_array=True)
+        if kernel is not None:
+            note_features(self.best_estimator_, X)
         self.cv_results_ = _results(grid.candidates, choice.scores)
         self.best_score_ = float(self.cv_results_["mean_test_score"][choice.candidate])
         self.n_splits_ = choice.scores.shape[1]
@@ -94,8 +95,6 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         """Return the best candidate's score under `scoring`."""
-        from sklearn.metrics import check_scoring
-
         check_is_fitted(self)
         return check_scoring(self.best_estimator_, self.scoring)(self.best_estimator_, X, y)
 
@@ -118,10 +117,6 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
         """The number of features that the best candidate takes."""
         return self.best_estimator_.n_features_in_
 
-    def _grid(self, X: Any, groups: np.ndarray | None) -> Grid:
-        splitting = self.cv, groups, self.random_state
-        return Grid(self.estimator, self.param_grid, X, self.scoring, *splitting)
-
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self.estimator)
 
@@ -129,7 +124,7 @@ class KernelSearch(MetaEstimatorMixin, BaseEstimator):
 class _NestedSearch(FoldRunner):
     def __init__(self, model: KernelSearch, X: Any, groups: np.ndarray | None) -> None:
         super().__init__(model, X, groups)
-        self._grid = model._grid(X, groups)
+        self._grid = _grid_of(model, X, groups)
 
     def run_folds(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
         y = self.model.estimator.check_targets(y, len(y))
@@ -148,6 +143,11 @@ class _NestedSearch(FoldRunner):
         import pandas as pd
 
         return {"chosen": pd.DataFrame([one.details for one in outcomes]).rename_axis("fold")}
+
+
+def _grid_of(search: KernelSearch, X: Any, groups: np.ndarray | None) -> Grid:
+    splitting = search.cv, groups, search.random_state
+    return Grid(search.estimator, search.param_grid, X, search.scoring, *splitting)
 
 
 def _results(candidates: list[dict[str, Any]], scores: np.ndarray) -> dict[str, Any]:

@@ -12,10 +12,12 @@ from sklearn.utils import Tags, get_tags
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels.base import Kernel, SharedGram
+from seqsvm.kernels.precomputed import GivenGram
 from seqsvm.machines.base import KernelMachine
+from seqsvm.machines.folds import outcome_of_scores
 from seqsvm.selection.path import fit_path
 from seqsvm.solver.computed import fits_in_memory
-from seqsvm.validation.runner import Fold, Outcome, outcome_of
+from seqsvm.validation.runner import Fold, Outcome
 from seqsvm.validation.splitters import make_folds
 
 _FLOAT32_REACH = 1000  # C x K(x, x), up to which float32's rounding stays far below tol
@@ -46,42 +48,39 @@ class Trials:
 
     machines: Sequence[KernelMachine]
     paths: Sequence[Sequence[int]]
-    gram: np.ndarray | SharedGram
+    gram: SharedGram
     y: np.ndarray
     weights: np.ndarray | None
     scorer: Callable[..., float] | None
-
-    @property
-    def fixed(self) -> bool:
-        """Whether every fold has the same matrix."""
-        return not isinstance(self.gram, SharedGram) or self.gram.fixed
 
     def lightened(self) -> "Trials":
         """Return these trials on a float32 copy of a precomputed matrix, where that is harmless.
 
         Reading the matrix is most of a search's time.
         """
-        if isinstance(self.gram, SharedGram):  # the machines have chosen its precision
+        if not isinstance(self.gram, GivenGram):  # the machines have chosen its precision
             return self
-        n, machines = len(self.gram), [self.machines[i] for path in self.paths for i in path]
+        matrix = self.gram.matrix
+        n, machines = len(matrix), [self.machines[i] for path in self.paths for i in path]
         if any(machine.gram_dtype(n) != np.float32 for machine in machines):
             return self
         cost = max(getattr(machine, "C", 1) for machine in machines)
-        moderate = cost * np.abs(self.gram.diagonal()).max() <= _FLOAT32_REACH * (1 + 1e-6)
+        moderate = cost * np.abs(matrix.diagonal()).max() <= _FLOAT32_REACH * (1 + 1e-6)
         if not (moderate and fits_in_memory(n, np.float64, copies=2)):
             return self
-        return replace(self, gram=self.gram.astype(np.float32, copy=False))
+        return replace(self, gram=GivenGram(matrix.astype(np.float32, copy=False)))
 
     def score(self, fold: Fold) -> Scores:
         """Score this setting's candidates on one fold."""
         train, test = fold
-        gram = self._matrix(train)[1]
+        gram = self.gram.fold(train)[1]
         found = Scores(np.full((len(self.machines), 1), np.nan), [])
         for path in self.paths:
             machines, waiting = [self.machines[index] for index in path], set(path)
             try:
                 for place, fitted in fit_path(machines, gram, self.y, train, self.weights):
-                    found.values[path[place]] = self._rate(_OnRows(fitted, gram), train, test)
+                    outcome = outcome_of_scores(fitted, fitted.score_rows(gram, test))
+                    found.values[path[place]] = self._rate(fitted, outcome, train, test)
                     waiting.remove(path[place])
             except SeqsvmError as error:  # a C with no solution is followed only by larger ones
                 found.values[list(waiting)] = FAILED
@@ -92,11 +91,11 @@ class Trials:
         """Return whether every fold of leave-one-out has the same matrix and the same classes."""
         counts = np.unique(self.y[rows], return_counts=True)[1]
         whole = counts.min() > 1 or not is_classifier(self.machines[0])
-        return self.fixed and whole and self.weights is None
+        return self.gram.fixed and whole and self.weights is None
 
     def leave_each_out(self, rows: np.ndarray) -> Scores:
         """Score the candidates on each of `rows` in turn, by the machines' own fast ways."""
-        gram, y = self._matrix(rows)[1][np.ix_(rows, rows)], self.y[rows]
+        gram, y = self.gram.fold(rows)[1][np.ix_(rows, rows)], self.y[rows]
         folds = make_folds("loo", y)
         found = Scores(np.full((len(self.machines), len(rows)), np.nan), [])
         for index in (index for path in self.paths for index in path):
@@ -108,7 +107,7 @@ class Trials:
                 found.failures.append(str(error))
             else:
                 found.values[index] = [
-                    self._rate(_Answered(machine, outcome), rows[train], rows[test])
+                    self._rate(machine, outcome, rows[train], rows[test])
                     for outcome, (train, test) in zip(outcomes, folds, strict=True)
                 ]
         return found
@@ -116,60 +115,41 @@ class Trials:
     def refit(self, job: tuple[int, Fold]) -> Refit:
         """Train the candidate at a position on a fold, from a cold start as `fit` would."""
         index, (train, test) = job
-        kernel, gram = self._matrix(train)
+        kernel, gram = self.gram.fold(train)
         machine = copy(self.machines[index])
         machine.fit_rows(gram, self.y, train, sample_weight=self.weights)
-        return Refit(machine, kernel, outcome_of(_OnRows(machine, gram), test))
+        return Refit(machine, kernel, outcome_of_scores(machine, machine.score_rows(gram, test)))
 
-    def _matrix(self, train: np.ndarray) -> tuple[Kernel | None, np.ndarray]:
-        return self.gram.fold(train) if isinstance(self.gram, SharedGram) else (None, self.gram)
-
-    def _rate(self, model: Any, train: np.ndarray, test: np.ndarray) -> float:
+    def _rate(
+        self, machine: KernelMachine, outcome: Outcome, train: np.ndarray, test: np.ndarray
+    ) -> float:
         """Return the scorer's value, or else accuracy or R squared, without slow checks."""
         y, weights = self.y[test], None if self.weights is None else self.weights[test]
         if weights is not None and not weights.any():
             return np.nan
         if self.scorer is not None:
             weighted = {} if weights is None else {"sample_weight": weights}
-            return self.scorer(model, test, y, **weighted)
+            return self.scorer(_Answered(machine, outcome), test, y, **weighted)
         mean = partial(np.average, weights=weights)
-        if hasattr(model, "classes_"):
-            return mean(model.predict(test) == y)
+        if outcome.classes is not None:
+            return mean(outcome.predictions == y)
         variance = mean((y - mean(y)) ** 2) if len(y) > 1 else self.y[train].var()
-        return 1 - mean((y - model.predict(test)) ** 2) / variance if variance else np.nan
+        return 1 - mean((y - outcome.predictions) ** 2) / variance if variance else np.nan
 
 
-class _Scorable:
-    """A machine as a scorer sees it, whose samples are the numbers of rows."""
+class _Answered:
+    """A machine as a scorer sees it, which has already made its `outcome` of the test samples."""
 
-    def __init__(self, machine: KernelMachine, classes: np.ndarray | None) -> None:
-        self._machine = machine
-        if classes is not None:
-            self.classes_ = classes
+    def __init__(self, machine: KernelMachine, outcome: Outcome) -> None:
+        self._machine, self._outcome = machine, outcome
+        if outcome.classes is not None:
+            self.classes_ = outcome.classes
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outcome.predictions
+
+    def decision_function(self, X: Any) -> np.ndarray | None:
+        return self._outcome.scores
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self._machine)
-
-
-class _OnRows(_Scorable):
-    def __init__(self, fitted: KernelMachine, gram: np.ndarray) -> None:
-        super().__init__(fitted, getattr(fitted, "classes_", None))
-        self._gram = gram
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        return self._machine.predict_rows(self._gram, rows)
-
-    def decision_function(self, rows: np.ndarray) -> np.ndarray:
-        return self._machine.decision_rows(self._gram, rows)
-
-
-class _Answered(_Scorable):
-    def __init__(self, machine: KernelMachine, outcome: Outcome) -> None:
-        super().__init__(machine, outcome.classes)
-        self._outcome = outcome
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        return self._outcome.predictions
-
-    def decision_function(self, rows: np.ndarray) -> np.ndarray | None:
-        return self._outcome.scores

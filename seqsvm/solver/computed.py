@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from seqsvm.core.config import memory_budget, thread_count
-from seqsvm.kernels.base import Kernel, Samples
-from seqsvm.kernels.vectors.base import VectorKernel, pair_work, tiled_matrix
+from seqsvm.kernels.base import Kernel, Samples, SharedGram
+from seqsvm.kernels.vectors.base import VectorKernel, pair_work
 from seqsvm.kernels.vectors.tiles import VectorTiles
 from seqsvm.solver.kept import KeptRows
 from seqsvm.solver.recent import RecentRows
@@ -21,7 +21,9 @@ _FEW_EXPLICIT = 8000  # the same where the alternative is a pass over all featur
 
 def fit_rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
     """Fit `kernel`, and return its training matrix in the fastest form that memory allows."""
-    if isinstance(kernel, VectorKernel) or not worth_storing(kernel, X, dtype):
+    if isinstance(kernel, VectorKernel):
+        return _rows_of(kernel.fit_prepared(X), X, dtype)
+    if not worth_storing(kernel, X, dtype):
         return _rows_of(kernel.fit(X), X, dtype)
     return StoredRows(kernel.fit_gram(X, dtype))
 
@@ -29,6 +31,12 @@ def fit_rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
 def fits_in_memory(n: int, dtype: DTypeLike, copies: int = 1) -> bool:
     """Return whether the budget holds so many `copies` of a Gram matrix of `n` samples."""
     return copies * n * n * np.dtype(dtype).itemsize <= memory_budget()
+
+
+def threads_for_folds(shared: SharedGram, n: int, dtype: DTypeLike) -> int | None:
+    """Where each fold finishes a matrix of its own, return how many at once memory holds."""
+    spare = memory_budget() // (n * n * np.dtype(dtype).itemsize) - 1
+    return None if shared.fixed else max(1, min(thread_count(), spare))
 
 
 def worth_storing(kernel: Kernel, X: Samples, dtype: DTypeLike) -> bool:
@@ -43,10 +51,7 @@ def _rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
     tiles = kernel.tiles(X, dtype) if isinstance(kernel, VectorKernel) else None
     dtype = dtype if tiles is None else tiles.dtype
     if worth_storing(kernel, X, dtype):
-        matrix = (
-            kernel.gram(X, dtype=dtype) if tiles is None else tiled_matrix(tiles, X, None, dtype)
-        )
-        return StoredRows(matrix)
+        return StoredRows(tiles.matrix(tiles.rows(X)) if tiles else kernel.gram(X, dtype=dtype))
     if kernel.explicit:
         return FoldedRows(kernel, X, dtype)
     return KeptRows(kernel, X, dtype) if tiles is None else VectorRows(kernel, X, tiles)
@@ -110,10 +115,7 @@ class VectorRows(_KernelRows):
         self._recent: RecentRows | None = None
 
     def block(self, samples: np.ndarray) -> np.ndarray:
-        return self._tiles.tile(self._vectors.take(samples))[:, : len(samples)]
-
-    def padded_block(self, samples: np.ndarray) -> np.ndarray:
-        return self._stored(samples).padded_block(np.arange(len(samples)))
+        return self._tiles.matrix(self._vectors.take(samples))
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         self._recent = self._recent or RecentRows(self._tiles, self._vectors)
@@ -121,11 +123,8 @@ class VectorRows(_KernelRows):
 
     def subset(self, samples: np.ndarray) -> GramRows:
         if len(samples) <= _FEW and fits_in_memory(len(samples), self._dtype):
-            return self._stored(samples)
+            return StoredRows(self.block(samples))
         part = copy(self)
         part.size, part._members = len(samples), self._members[samples]
         part._vectors, part._recent = self._vectors.take(samples), None
         return part
-
-    def _stored(self, samples: np.ndarray) -> GramRows:
-        return StoredRows(self._tiles.tile(self._vectors.take(samples)))

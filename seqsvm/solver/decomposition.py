@@ -7,7 +7,7 @@ import numpy as np
 from seqsvm.core.config import memory_budget
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import stop_if_cancelled
-from seqsvm.kernels.precomputed import check_overflow
+from seqsvm.kernels.precomputed import OVERFLOW
 from seqsvm.solver.dual import Dual, Solution, figures_of
 from seqsvm.solver.newton import optimise
 from seqsvm.solver.rows import GramRows, subtract_product
@@ -160,5 +160,6 @@ def _solution(state: np.ndarray, dual: Dual, gap: float, steps: int) -> Solution
     beta = state[BETA, : len(dual.target)]
     beta = beta.copy() if dual.samples is None else np.bincount(dual.samples, beta)
     found = Solution(beta, *figures_of(state, dual.target, dual.ridge, dual.epsilon), gap, steps)
-    check_overflow(found.objective)
+    if not math.isfinite(found.objective):
+        raise SeqsvmError(OVERFLOW)
     return found

@@ -1,7 +1,6 @@
 """The one quadratic programme behind every support vector machine, and its solution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,8 +25,7 @@ Figure = Any  # a number, or an array with one for each of several machines
 _NO_START = np.empty(0)
 
 
-@dataclass
-class Dual:
+class Dual(NamedTuple):
     """Minimise 1/2 b'(K + diag(ridge))b - target'b + epsilon |b|_1 over signed coefficients b.
 
     Attributes
@@ -48,9 +46,9 @@ class Dual:
     lower: np.ndarray
     upper: np.ndarray
     epsilon: float = 0.0
-    ridge: np.ndarray = field(default_factory=lambda: np.empty(0))
+    ridge: np.ndarray = np.empty(0)
     total: Figure = 0.0
-    groups: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    groups: np.ndarray = np.empty(0, bool)
     samples: np.ndarray | None = None
 
     def feasible_state(self, start: np.ndarray | None) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from seqsvm.core.config import memory_budget
 from seqsvm.core.parallel import stop_if_cancelled
 from seqsvm.core.simd import aligned_empty
-from seqsvm.kernels.vectors.tiles import Side, VectorTiles
+from seqsvm.kernels.vectors.tiles import Rows, VectorTiles
 from seqsvm.kernels.weighted_sums import read_only
 from seqsvm.solver.rows import add_rows
 
@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 512
 class RecentRows:
     """A row is the same whenever it is computed, so the number kept changes only the speed."""
 
-    def __init__(self, tiles: VectorTiles, vectors: Side) -> None:
+    def __init__(self, tiles: VectorTiles, vectors: Rows) -> None:
         self._tiles, self._vectors, self._columns = tiles, vectors, tiles.columns(vectors)
         n, width = len(vectors.norms), len(self._columns.norms)
         room = int(min(_KEPT_SHARE * memory_budget(), _KEPT_PER_WORK * tiles.pair_work))
@@ -25,7 +25,8 @@ class RecentRows:
         self._kept = aligned_empty(capacity * width, tiles.dtype).reshape(capacity, width)
         self._slots = np.full(n + 1, -1)
         self._owners = np.full(capacity, n)  # past the last sample, for an empty slot
-        self._last_use, self._clock = np.arange(-capacity, 0), 0
+        self._last_use, self._clock = np.zeros(capacity, int), 0
+        self._empty = np.arange(capacity)
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return weights @ K[samples] in float64."""
@@ -41,9 +42,11 @@ class RecentRows:
         slots = self._slots[samples]
         self._clock += 1
         self._last_use[slots[slots >= 0]] = self._clock
-        missing = np.unique(samples[slots < 0])
-        if len(missing):
-            freed = np.sort(self._last_use.argpartition(len(missing) - 1)[: len(missing)])
+        missing = np.array(sorted(set(samples[slots < 0].tolist())), np.intp)
+        if count := len(missing):
+            freed, self._empty = self._empty[:count], self._empty[count:]
+            if len(freed) < count:
+                freed = np.sort(self._last_use.argpartition(count - 1)[:count])
             self._slots[self._owners[freed]] = -1
             self._slots[missing], self._owners[freed] = freed, missing
             self._last_use[freed] = self._clock

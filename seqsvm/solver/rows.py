@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from seqsvm.core.jit import jit
-from seqsvm.core.simd import aligned_empty
+from seqsvm.core.simd import VECTOR_BYTES
 from seqsvm.kernels.mapped import mapping_of, row_batches
 from seqsvm.kernels.weighted_sums import Terms, read_only
 from seqsvm.solver.state import PADDING
@@ -57,7 +57,9 @@ class GramRows(ABC):
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
         """Return a new float64 `block`, with zeros up to the width that `smo` takes."""
-        return StoredRows(self.block(samples)).padded_block(np.arange(len(samples)))
+        block, square = self.block(samples), _padded_square(len(samples))
+        square[: len(block), : len(block)] = block
+        return square
 
     def dense(self) -> np.ndarray:
         """Return the whole matrix as a new float64 array."""
@@ -92,10 +94,7 @@ class StoredRows(GramRows):
         return self._gather(samples, np.empty((len(samples), len(samples))))
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
-        n, width = len(samples), len(samples) + -len(samples) % PADDING
-        square = aligned_empty(width * width, np.float64).reshape(width, width)
-        square[n:] = square[:, n:] = 0
-        return self._gather(samples, square)
+        return self._gather(samples, _padded_square(len(samples)))
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         narrow = _NARROW * self.size < len(self.matrix)
@@ -121,6 +120,22 @@ class StoredRows(GramRows):
         for batch in row_batches(self.matrix, len(rows)):
             gather(self.matrix, rows[batch], rows, out[batch])
         return out
+
+
+def _padded_square(size: int) -> np.ndarray:
+    width = size + -size % PADDING
+    return _padded_room(size, width).reshape(width, width)
+
+
+@jit
+def _padded_room(size: int, width: int) -> np.ndarray:
+    """Return room for a square that starts on a vector's boundary, with zeros beyond `size`."""
+    room = np.empty(width * width + PADDING)
+    first = -np.int64(room.ctypes.data) % VECTOR_BYTES // 8
+    for i in range(width):
+        for j in range(size if i < size else 0, width):
+            room[first + i * width + j] = 0
+    return room[first : first + width * width]
 
 
 @jit

@@ -1,7 +1,5 @@
 """Many small programmes on one matrix, solved with no Python between them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
@@ -20,7 +18,7 @@ _TASK_WORK = 2**21  # values in the blocks of a thread's task
 class SideBySide:
     """The programmes that `offsets` cut from one `dual`, whose variables are the rows `samples`.
 
-    Each `solve` starts from the last, which may have been on another matrix, or else from `start`.
+    Each `solve` starts from the last one's coefficients, or from `start`, and overwrites them.
     """
 
     def __init__(
@@ -36,25 +34,26 @@ class SideBySide:
 
     def solve(self, matrix: np.ndarray, tol: float) -> Solution:
         """Return the optima of all the programmes on `matrix`."""
-        beta, figures = self._beta.copy(), np.empty((6, len(self._totals)))
+        beta, figures = self._beta, np.empty((6, len(self._totals)))
         given = read_only(matrix), self._samples, self._offsets, *self._arrays, self._dual.epsilon
 
         def attempt(span: tuple[int, int]) -> int:
-            return _attempt(*span, *given, tol, beta, figures)
+            return _attempt(span, *given, tol, beta, figures)
 
         spans = self._spans
         if attempt(spans[0]) if len(spans) == 1 else any(run(attempt, spans, label="Training")):
             for number in np.flatnonzero(figures[4] >= tol).tolist():
                 part = slice(*self._offsets[number : number + 2])
                 gram, dual = StoredRows(matrix, self._samples[part]), self._part(part, number)
-                beta[part], *figures[:, number] = solve(gram, dual, tol, start=self._beta[part])
-        self._beta = beta
+                found = solve(gram, dual, tol, start=beta[part])
+                steps = figures[5, number] + found.steps
+                beta[part], *figures[:, number] = found._replace(steps=steps)
         return Solution(beta, *figures)
 
     def _part(self, part: slice, number: int) -> Dual:
         names = "target", "lower", "upper", "ridge", "groups"
         arrays = {name: getattr(self._dual, name)[part] for name in names}
-        return replace(self._dual, total=self._totals[number], **arrays)
+        return self._dual._replace(total=self._totals[number], **arrays)
 
 
 @inline
@@ -74,8 +73,7 @@ def _rescale(state: np.ndarray, target: np.ndarray, epsilon: float) -> None:
 
 @jit
 def _attempt(
-    first: int,
-    stop: int,
+    span: tuple[int, int],
     matrix: np.ndarray,
     samples: np.ndarray,
     offsets: np.ndarray,
@@ -92,7 +90,7 @@ def _attempt(
 ) -> int:
     """Give SMO the steps that most programmes need. Return how many are left with a gap."""
     unsolved = 0
-    for k in range(first, stop):
+    for k in range(span[0], span[1]):
         part = slice(offsets[k], offsets[k + 1])
         rows, target, ridge, own = samples[part], targets[part], ridges[part], beta[part]
         state = state_near(own, target, lower[part], upper[part], epsilon, totals[k], groups[part])

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.kernels.precomputed import as_matrix
+from seqsvm.kernels.precomputed import samples_of
 from seqsvm.machines.classification import SVC
 from seqsvm.solver.decomposition import solve
 from seqsvm.solver.dual import Dual
@@ -18,7 +18,7 @@ def support_vector_bound(model: SVC, X: Any, y: Any) -> float:
 
     Leaving out any other sample changes nothing, so it cannot be an error.
     """
-    return len(_fit(model, X, y).support_) / len(y)
+    return len(clone(_checked(model)).fit(X, y).support_) / len(y)
 
 
 def radius_margin_bound(model: SVC, X: Any, y: Any) -> float:
@@ -28,9 +28,8 @@ def radius_margin_bound(model: SVC, X: Any, y: Any) -> float:
     is (D max(D, 1 / sqrt(C)) sum of the free alphas + the number at C) / n (Vapnik and Chapelle
     2000). Several machines add up. The bound often exceeds 1, and serves to compare settings.
     """
-    kernel = _checked(model).make_kernel()
-    X = as_matrix(X) if kernel is None else kernel.prepare(X)
-    fitted = _fit(model, X, y)
+    X = samples_of(_checked(model).make_kernel(), X)
+    fitted = clone(model).fit(X, y)
     costs = fitted.C * fitted.class_weight_[fitted.classes_.searchsorted(np.ravel(y))]
     alphas, ceilings = np.abs(fitted.dual_coef_), costs[fitted.support_]
     gram = X if fitted.kernel_ is None else fitted.kernel_.gram(X)
@@ -49,10 +48,6 @@ def _checked(model: SVC) -> SVC:
     if kernel is not None and not kernel.semidefinite:
         raise SeqsvmError(f"This bound needs a semi-definite kernel. Use Repaired({kernel!r}).")
     return model
-
-
-def _fit(model: SVC, X: Any, y: Any) -> SVC:
-    return clone(_checked(model)).fit(X, y)
 
 
 def _diameter(gram: np.ndarray, ridge: np.ndarray) -> float:

@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from seqsvm import config
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.kernels import RBF, Linear, Polynomial, Sigmoid
 from seqsvm.kernels.precomputed import check_gram
@@ -37,6 +38,15 @@ def test_values_are_scikit_learns(name, n, d, form, density):
     expected = pairwise_kernels(X, Y, metric=name, **kernel.get_params())
     for pair in [(form(X), form(Y)), (X, form(Y)), (form(X), Y)]:
         assert_allclose(kernel(*pair), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize(("n", "d"), [(83, 30_000), (1031, 150)])
+def test_the_threads_change_no_bit_of_a_square_matrix(n, d):
+    X = vectors(n, d)
+    with config(n_jobs=5):
+        K = Linear()(X)
+    with config(n_jobs=1):
+        assert_array_equal(K, Linear()(X, X))
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
@@ -35,6 +36,48 @@ def test_one_against_one_is_scikit_learns(name):
     assert_array_equal(ours.support_, theirs.support_)
     assert_array_equal(ours.predict(test), theirs.predict(test))
     assert_allclose(ours.decision_function(test), theirs.decision_function(test), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(gamma=0.05, class_weight={1: 3}),
+        SVC(gamma=0.05, loss="squared_hinge"),
+        SVC(gamma=1, C=np.inf),
+        SVC("linear", C=100),  # on which SMO alone is too slow
+        seqsvm.NuSVC(gamma=0.05, nu=0.6),
+    ],
+)
+def test_pairs_solved_side_by_side_are_those_solved_alone(model):
+    model = clone(model).set_params(multiclass="ovo", tol=1e-9)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(labels))
+    together = clone(model).fit(train, labels, weights)
+    gram = together.kernel_.gram(test, together.support_vectors_)
+    scores = gram @ together.dual_coef_.T + together.intercept_
+    for machine, pair in enumerate(combinations(range(6), 2)):
+        own = np.isin(labels, pair)
+        alone = clone(model).set_params(class_weight=None)
+        alone.fit(train[own], labels[own], (weights * together.class_weight_[labels])[own])
+        assert_allclose(scores[:, machine], alone.decision_function(test), rtol=1e-5, atol=1e-5)
+        assert together.objective_[machine] == pytest.approx(alone.objective_[0])
+        assert together.margin_[machine] == pytest.approx(alone.margin_[0], rel=1e-4)
+
+
+def test_pairs_that_have_no_machine_are_refused():
+    with pytest.raises(seqsvm.SeqsvmError, match="not separable"):
+        SVC("linear", C=np.inf, multiclass="ovo").fit(train, labels)
+    with pytest.raises(seqsvm.SeqsvmError, match="overflow"):
+        SVC("poly", gamma=1e10, degree=40, multiclass="ovo").fit(train, labels)
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC"])
+def test_pairs_reach_the_same_machines_from_a_start(name):
+    X, y = make_blobs(300, 3, centers=6, cluster_std=6, random_state=0)
+    K, rows = gaussian(X, X), np.arange(300)
+    model = getattr(seqsvm, name)("precomputed", multiclass="ovo", tol=1e-9)
+    cold = clone(model).fit_rows(K, y, rows[30:])
+    warm = clone(model).fit_rows(K, y, rows[30:], start=clone(model).fit_rows(K, y, rows))
+    assert_allclose(warm.score_rows(K, rows), cold.score_rows(K, rows), atol=1e-4)
 
 
 def dag_by_definition():
@@ -98,3 +141,13 @@ def test_a_class_without_weight_is_left_out(scheme):
     dropped = SVC(multiclass=scheme, **SETTINGS).fit(train[kept], labels[kept])
     assert_array_equal(weighted.classes_, dropped.classes_)
     assert_allclose(weighted.decision_function(test), dropped.decision_function(test), atol=1e-6)
+
+
+def test_the_threads_change_no_bit_of_many_pairs():
+    X, y = make_blobs(1400, 3, centers=20, cluster_std=3, random_state=0)
+    fits = []
+    for n_jobs in (1, 3):
+        with seqsvm.config(n_jobs=n_jobs):
+            fits.append(SVC(multiclass="ovo").fit(X, y))
+    assert_array_equal(fits[0].dual_coef_, fits[1].dual_coef_)
+    assert np.mean(fits[0].predict(X) == svm.SVC().fit(X, y).predict(X)) > 0.99
