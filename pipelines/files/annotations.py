@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from seqsvm.core.errors import FormatError, SeqsvmError, preview, unknown_name
-from seqsvm.pipelines.files.grid import parse_number
+from seqsvm.pipelines.files.numbers import parse_number
 
 _EVENT = {"1", "1.0", "true", "t", "yes", "y", "event", "dead", "died", "deceased", "death"}
 _EVENT |= {"relapse", "relapsed", "recurrence", "recurred", "progression", "metastasis"}

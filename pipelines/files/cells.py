@@ -3,6 +3,8 @@
 The text is UTF-8 and ends in a line feed, at which every scan stops.
 """
 
+from fractions import Fraction
+
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
@@ -14,27 +16,35 @@ WHOLE = 4
 POINT = 8  # 1.5 or 1e-3
 COMMA = 16  # 1,5
 GROUPED = 32  # 1,234: a decimal comma or a thousands mark; read here as the first
-ODD = 64  # no letters, yet not a number that these loops read: 5%, 1e-40, 1,234.5
+ODD = 64  # no letters, yet not a number that these loops read: 5%, 1e-200, 1,234.5
 TEXT = 128
+
+# "-" and "none" can be labels, so they are missing only where a number is expected.
+MISSING_TEXT = {"", "na", "n/a", "n.a.", "<na>", "nan", "null", "?", ".", "---", "'--", "\\n"}
+MISSING_TEXT |= {"[not available]", "#n/a", "#na", "#value!", "#div/0!", "#num!", "#ref!"}
+MISSING_NUMBER = MISSING_TEXT | {"-", "--", "none", "nd", "n.d.", "missing", "-nan"}
 
 _NEWLINE, _TAB, _SPACE, _QUOTE, _PLUS, _MINUS, _DOT, _COMMA, _ZERO, _E = b'\n\t "+-.,0e'
 _LOWER_CASE = 32
-_MAX_DIGITS = 18  # which an int64 holds
-_POWERS = np.array([float(10**n) for n in range(23)])  # those that a float64 holds exactly
+_MISSING_KEYS = np.array(  # each word in an int64, packed as `_untidy_cell` packs a cell
+    [
+        int.from_bytes(bytes(byte | _LOWER_CASE for byte in word.encode()))
+        for word in sorted(MISSING_NUMBER)
+        if 0 < len(word) <= 8
+    ],
+    np.int64,
+)
+_MAX_DIGITS = 19  # which a uint64 holds, and numpy.savetxt writes
+_MAX_EXPONENT, _MAX_EXACT = 120, 22  # of the powers of ten: those listed, and those a float64 holds
+_EXACT_POWERS = [Fraction(10) ** n for n in range(-_MAX_EXPONENT, _MAX_EXPONENT + 1)]
+_POWERS = np.array([(float(p), float(p - Fraction(float(p)))) for p in _EXACT_POWERS])  # and errors
 _SIGNS = np.array([1.0, -1.0])  # as a branch, half of a table's signs would be mispredicted
-
-
-def spelling_keys(spellings: frozenset[str]) -> np.ndarray:
-    """Pack ASCII words of up to eight letters as `scan` does, for matching in either case."""
-    words = [bytes(byte | _LOWER_CASE for byte in word.encode()) for word in spellings]
-    return np.array([int.from_bytes(word) for word in words if len(word) <= 8], np.int64)
 
 
 @jit
 def scan(
     data: np.ndarray,
     delimiter: int,
-    missing: np.ndarray,
     values: np.ndarray,
     kinds: np.ndarray,
     row_bytes: np.ndarray,
@@ -46,7 +56,7 @@ def scan(
         value, kind, end, after = _number(data, at, delimiter)
         if after != delimiter and after != _NEWLINE:
             end = _cell_end(data, at, delimiter)
-            value, kind = _untidy_cell(data, at, end, missing)
+            value, kind = _untidy_cell(data, at, end)
         values[np.uint64(cell)], kinds[np.uint64(cell)] = value, kind
         cell += 1
         at = end + 1
@@ -124,24 +134,25 @@ def _number(data: np.ndarray, start: int, delimiter: int) -> tuple[float, int, i
         first += 1
     if not n_digits:
         value, kind, at = np.nan, EMPTY, start
-    elif n_digits > _MAX_DIGITS or abs(exponent) >= len(_POWERS):
+    elif n_digits > _MAX_DIGITS or abs(exponent) > _MAX_EXPONENT:
         value, kind = np.nan, ODD
     else:
-        value = _scale(mantissa, exponent) * _SIGNS[np.uint64(sign == _MINUS)]
+        value = _scale(np.uint64(mantissa), exponent) * _SIGNS[np.uint64(sign == _MINUS)]
     return value, kind, at, _byte(data, at)
 
 
 @inline
-def _scale(mantissa: int, exponent: int) -> float:
-    """Return mantissa * 10^exponent, rounded once where both are exact floats (Clinger 1990)."""
-    high, power = float(mantissa), _POWERS[np.uint64(abs(exponent))]
-    if mantissa < 2**53:
-        return high * power if exponent > 0 else high / power
-    low = float(mantissa - np.int64(high))
-    if exponent > 0:
-        return high * power + (_product_error(high, power) + low * power)
-    quotient = high / power
-    return quotient + (high - quotient * power - _product_error(quotient, power) + low) / power
+def _scale(mantissa: np.uint64, exponent: int) -> float:
+    """Return mantissa * 10^exponent.
+
+    Where both are exact floats that is one operation (Clinger 1990), and else it takes 106 bits.
+    """
+    high = float(mantissa)
+    if mantissa < np.uint64(2**53) and -_MAX_EXACT <= exponent <= 0:
+        return high / _POWERS[np.uint64(_MAX_EXPONENT - exponent), 0]
+    low, at = float(np.int64(mantissa - np.uint64(high))), np.uint64(_MAX_EXPONENT + exponent)
+    power, power_error = _POWERS[at, 0], _POWERS[at, 1]
+    return high * power + (_product_error(high, power) + low * power + high * power_error)
 
 
 @inline
@@ -180,7 +191,7 @@ def _cell_end(data: np.ndarray, start: int, delimiter: int) -> int:
 
 
 @jit
-def _untidy_cell(data: np.ndarray, start: int, end: int, missing: np.ndarray) -> tuple[float, int]:
+def _untidy_cell(data: np.ndarray, start: int, end: int) -> tuple[float, int]:
     """Return the value and kind of a cell that is not a bare number."""
     while start < end and (data[start] == _SPACE or data[start] == _QUOTE):
         start += 1
@@ -196,7 +207,7 @@ def _untidy_cell(data: np.ndarray, start: int, end: int, missing: np.ndarray) ->
         key = key << 8 | data[at] | _LOWER_CASE
         if ord("a") <= data[at] | _LOWER_CASE <= ord("z"):
             kind = TEXT
-    for spelling in missing:
+    for spelling in _MISSING_KEYS:
         if key == spelling and end - start <= 8:
             kind = MISSING
     return np.nan, kind

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from seqsvm.core.errors import FormatError, preview, unknown_name
-from seqsvm.pipelines.files import genepattern, geo
+from seqsvm.pipelines.files import genepattern, geo, soft
 from seqsvm.pipelines.files.grid import Grid, read_content
 from seqsvm.pipelines.files.matrix import Expression, gene_symbols, symbol_column
 from seqsvm.pipelines.files.plain_matrix import read_plain_matrix
@@ -15,7 +15,7 @@ from seqsvm.pipelines.files.text import FilePath, name_of
 
 # How each format opens, its reader, and its delimiter unless a spreadsheet may have changed that.
 _FORMATS = [
-    (geo.SOFT, geo.read_soft, "\t"),
+    (soft.SOFT, soft.read_soft, "\t"),
     (geo.SERIES_MATRIX, geo.read_series_matrix, None),
     (genepattern.GCT, genepattern.read_gct, None),
     (genepattern.RES, genepattern.read_res, None),

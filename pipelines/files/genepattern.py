@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from seqsvm.core.errors import FormatError
 from seqsvm.pipelines.files.grid import Grid
 from seqsvm.pipelines.files.matrix import Expression, assemble
+from seqsvm.pipelines.files.numbers import read_numbers
 from seqsvm.pipelines.files.tables import text_frame
 
 GCT = re.compile(rb'\s*+"?#1\.[23]\b')
@@ -35,7 +36,7 @@ def read_gct(grid: Grid) -> Expression:
     columns = np.arange(1 + n_about_probes, len(header))
     return assemble(
         grid.name,
-        grid.numbers(probe_rows, columns).T,
+        read_numbers(grid, probe_rows, columns).T,
         header[1 + n_about_probes :],
         grid.texts(probe_rows, [0]),
         [(grid.row(row)[0], _annotation(grid, [row], columns)) for row in about_rows],
@@ -55,7 +56,7 @@ def read_res(grid: Grid) -> Expression:
     descriptions = [text for text in grid.row(rows[1]) if text and described]
     return assemble(
         grid.name,
-        grid.numbers(probe_rows, columns).T,
+        read_numbers(grid, probe_rows, columns).T,
         grid.texts(rows[:1], columns),
         grid.texts(probe_rows, [1]),
         [("description", descriptions)] if len(descriptions) == len(columns) else [],

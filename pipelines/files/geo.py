@@ -1,39 +1,34 @@
-"""GEO's formats: the series matrix, and SOFT for data sets (GDS) and for series families."""
+"""GEO's series matrix, and the sample fields and messages that it shares with SOFT."""
 
-import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
-from seqsvm.core.errors import FormatError, preview
+from seqsvm.core.errors import FormatError
 from seqsvm.pipelines.files.grid import Grid
-from seqsvm.pipelines.files.ids import repeated
-from seqsvm.pipelines.files.matrix import Annotations, Expression, assemble, symbol_column
+from seqsvm.pipelines.files.matrix import Annotations, Expression, assemble
+from seqsvm.pipelines.files.numbers import read_numbers
 
-_OPENING = rb'(?i)\s*+(.*+\n\s*+){0,5}?"?'  # which may be below a title
-SERIES_MATRIX = re.compile(_OPENING + rb"!(series|sample)_(?!matrix_table_end)")
-SOFT = re.compile(_OPENING + rb"\^(database|dataset|series|platform|sample)")
+OPENING = rb'(?i)\s*+(.*+\n\s*+){0,5}?"?'  # which may be below a title
+SERIES_MATRIX = re.compile(OPENING + rb"!(series|sample)_(?!matrix_table_end)")
+_MARKERS = ("!series_matrix_table_begin", "!series_matrix_table_end")
 
 Fields = list[tuple[str, str]]  # keys, in lower case and without "!Sample_", and values
-
-logger = logging.getLogger("seqsvm")
 
 
 def read_series_matrix(grid: Grid) -> Expression:
     """Read lines of `!Sample_` fields, a cell per sample, and a table between two markers."""
     rows, marked = grid.filled_rows(), grid.rows_starting(b"!")
     keys = [key.lower() for key in grid.texts(marked, [0])]
-    begin, end = (_find(keys, f"!series_matrix_table_{edge}", grid) for edge in ("begin", "end"))
-    table = rows[(marked[begin] < rows) & (rows < marked[end])]
+    if lacking := [marker for marker in _MARKERS if marker not in keys]:
+        raise cut_short(grid, f"the line {lacking[0]}")
+    begin, end = marked[[keys.index(marker) for marker in _MARKERS]]
+    table = rows[(begin < rows) & (rows < end)]
     if len(table) < 2:
-        raise _empty_table(grid)
-    if marked[end] != rows[-1]:
-        raise grid.error(marked[end] + 1, "the file goes on after the end of its table.")
+        raise empty_table(grid)
+    if end != rows[-1]:
+        raise grid.error(end + 1, "the file goes on after the end of its table.")
     sample_ids, table = grid.row(table[0])[1:], table[1:]
     columns = np.arange(1, len(sample_ids) + 1)
     field_rows = marked[[key.startswith("!sample_") for key in keys]]
@@ -44,142 +39,13 @@ def read_series_matrix(grid: Grid) -> Expression:
         if name == "geo_accession" and listed != sample_ids and {*listed} == {*sample_ids}:
             raise grid.error(row, "the samples are in another order here than in the table.")
     fields = [list(zip(names, sample, strict=True)) for sample in texts.T]
-    values = grid.numbers(table, columns).T
-    return assemble(grid.name, values, sample_ids, grid.texts(table, [0]), _annotations(fields))
-
-
-def read_soft(grid: Grid) -> Expression:
-    """Read a data set with its subsets, or a family's platform and samples."""
-    entities = defaultdict(list)
-    for entity in _entities(grid):
-        entities[entity.kind].append(entity)
-    if entities["dataset"]:
-        return _read_dataset(grid, entities["dataset"], entities["subset"])
-    listed = {name for series in entities["series"] for name in series.values("sample_id")}
-    if listed - {sample.name for sample in entities["sample"]}:
-        raise _cut_short(grid, "some of the samples that it lists")
-    for last in entities["sample"][-1:]:
-        if not len(last.table) and last.values("data_row_count") != ["0"]:
-            raise _cut_short(grid, f"the table of {last.name}")
-    return _read_family(grid, entities["sample"], entities["platform"])
-
-
-@dataclass
-class _Entity:
-    """What a SOFT file holds from one `^KIND = name` line to the next."""
-
-    kind: str
-    name: str
-    fields: Fields = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)  # their descriptions
-    table: np.ndarray = field(default_factory=lambda: np.arange(0))  # rows, the header first
-
-    def values(self, key: str) -> list[str]:
-        return [value for name, value in self.fields if name == key]
-
-
-def _entities(grid: Grid) -> Iterator[_Entity]:
-    rows = grid.filled_rows()
-    starts = np.searchsorted(rows, grid.rows_starting(b"^"))
-    is_marked = np.isin(rows, grid.rows_starting(b"^!#"), kind="table")
-    for start, stop in pairwise([*starts, len(rows)]):
-        marked = start + np.flatnonzero(is_marked[start:stop])
-        lines = [line.partition("=") for line in grid.lines(rows[marked])]
-        entity = _Entity(lines[0][0][1:].strip().lower(), lines[0][2].strip())
-        place = {}
-        for at, (key, _, value) in zip(marked[1:], lines[1:], strict=True):
-            if key.startswith("#"):
-                entity.columns[key[1:].strip()] = value.strip()
-            else:
-                key = key.partition("_")[2].strip().lower()
-                entity.fields.append((key, value.strip()))
-                place[key] = at
-        if "table_begin" in place and "table_end" not in place:
-            raise _cut_short(grid, f"the end of the table of {entity.name}")
-        entity.table = rows[place.get("table_begin", marked[-1]) + 1 : place.get("table_end", stop)]
-        yield entity
-
-
-def _read_dataset(grid: Grid, parts: list[_Entity], subsets: list[_Entity]) -> Expression:
-    if not len(parts[-1].table):
-        raise _cut_short(grid, "its table")
-    header, table = grid.row(parts[-1].table[0]), parts[-1].table[1:]
-    declared = parts[0].values("maximum_probes") + parts[0].values("feature_count")
-    if not parts[-1].values("table_end") and declared[:1] != [str(len(table))]:
-        raise _cut_short(grid, "the end of its table")  # which files of 2003 do not mark
-    grid.require_width(table, len(header), exactly=False)
-    columns = np.flatnonzero([name.startswith("GSM") for name in header])
-    sample_ids = [header[column] for column in columns]
-    fields: dict[str, Fields] = defaultdict(list)
-    for subset in subsets:
-        kind, level = ("".join(subset.values(key)) for key in ("type", "description"))
-        for sample in ",".join(subset.values("sample_id")).split(","):
-            fields[sample.strip()].append(("characteristics", f"{kind}: {level}"))
-    for sample in sample_ids:
-        fields[sample].append(("description", parts[-1].columns.get(sample, "").partition(":")[2]))
+    values = read_numbers(grid, table, columns).T
     return assemble(
-        grid.name,
-        grid.numbers(table, columns).T,
-        sample_ids,
-        grid.texts(table, [0]),
-        _annotations([fields[sample] for sample in sample_ids]),
-        _symbols(grid, parts[-1].table),
+        grid.name, values, sample_ids, grid.texts(table, [0]), sample_annotations(fields)
     )
 
 
-def _read_family(grid: Grid, samples: list[_Entity], platforms: list[_Entity]) -> Expression:
-    without_values = [sample.name for sample in samples if len(sample.table) < 2]
-    samples = [sample for sample in samples if len(sample.table) > 1]
-    if not samples:
-        raise _empty_table(grid)
-    if without_values:
-        logger.warning(f"{grid.name}: left out {preview(without_values)}, which have no values.")
-    used = sorted({name for sample in samples for name in sample.values("platform_id")})
-    if len(used) > 1:
-        raise FormatError(
-            f"{grid.name} mixes the platforms {preview(used)}, whose values cannot be compared. "
-            "Use the series matrix of one of them."
-        )
-    values = _sample_values(grid, samples)
-    probe_ids = values.index.tolist()
-    about_probes = []
-    for platform in platforms:
-        if [platform.name] == used and len(platform.table):
-            for name, texts in _symbols(grid, platform.table):
-                by_probe = dict(zip(grid.texts(platform.table[1:], [0]), texts, strict=True))
-                about_probes.append((name, [by_probe.get(probe, "") for probe in probe_ids]))
-    sample_ids = [sample.name for sample in samples]
-    about_samples = _annotations([sample.fields for sample in samples])
-    values = values.to_numpy(copy=True).T
-    return assemble(grid.name, values, sample_ids, probe_ids, about_samples, about_probes)
-
-
-def _sample_values(grid: Grid, samples: list[_Entity]) -> pd.DataFrame:
-    """Return probes x samples. Each sample has a table of its own, joined here by probe."""
-    series, last_ids = [], None
-    for sample in samples:
-        header, table = [name.upper() for name in grid.row(sample.table[0])], sample.table[1:]
-        if not {"ID_REF", "VALUE"} <= set(header):
-            raise grid.error(sample.table[0], f"{sample.name} lacks an ID_REF or a VALUE column.")
-        id_column, value_column = [header.index("ID_REF")], np.array([header.index("VALUE")])
-        if (ids := grid.raw(table, id_column)) != last_ids:
-            index, last_ids = pd.Index(grid.texts(table, id_column)), ids
-        series.append(pd.Series(grid.numbers(table, value_column)[:, 0], index))
-    if not all(column.index is index for column in series):
-        for sample, column in zip(samples, series, strict=True):
-            if not column.index.is_unique:
-                probes = preview(repeated(column.index))
-                raise grid.error(sample.table[0], f"{sample.name} repeats the probes {probes}.")
-    return pd.concat(series, axis=1, sort=False)
-
-
-def _symbols(grid: Grid, table: np.ndarray) -> Annotations:
-    header = grid.row(table[0])
-    column = symbol_column(header)
-    return [] if column is None else [(header[column], grid.texts(table[1:], [column]))]
-
-
-def _annotations(samples: list[Fields]) -> Annotations:
+def sample_annotations(samples: list[Fields]) -> Annotations:
     """Return the samples' `key: value` characteristics, wherever each stands, then the rest."""
     characteristics: dict[tuple[str, str], dict[int, list[str]]] = defaultdict(dict)
     others: dict[str, dict[int, list[str]]] = defaultdict(dict)
@@ -205,17 +71,13 @@ def _annotations(samples: list[Fields]) -> Annotations:
     ]
 
 
-def _find(keys: list[str], marker: str, grid: Grid) -> int:
-    if marker not in keys:
-        raise _cut_short(grid, f"the line {marker}")
-    return keys.index(marker)
-
-
-def _cut_short(grid: Grid, what: str) -> FormatError:
+def cut_short(grid: Grid, what: str) -> FormatError:
+    """Return the error for a file that lacks `what` it should end with."""
     return FormatError(f"{grid.name} lacks {what}. The download was cut short: fetch it again.")
 
 
-def _empty_table(grid: Grid) -> FormatError:
+def empty_table(grid: Grid) -> FormatError:
+    """Return the error for a series with no values."""
     return FormatError(
         f"{grid.name} holds no expression values: its table is empty. For RNA-seq and some other "
         "series, GEO keeps them in the supplementary files."

@@ -1,11 +1,9 @@
 """Delimited text and spreadsheets as a grid of cells, on which every table format is read."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
-from unicodedata import normalize
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,26 +14,7 @@ from seqsvm.core.errors import FormatError
 from seqsvm.pipelines.files import cells, workbook
 from seqsvm.pipelines.files.text import FilePath, byte_blocks, line_blocks, name_of
 
-# "-" and "none" can be labels, so they are missing only where a number is expected.
-MISSING_TEXT = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "?"})
-MISSING_TEXT |= {
-    ".",
-    "---",
-    "'--",
-    "\\n",
-    "[not available]",
-    "#value!",
-    "#div/0!",
-    "#num!",
-    "#ref!",
-}
-MISSING_NUMBER = MISSING_TEXT | {"-", "--", "none", "nd", "n.d.", "missing", "-nan"}
-
-_MISSING_KEYS = cells.spelling_keys(MISSING_NUMBER - {""})
-_SNIFFED = 50  # lines or columns
-_HIGHEST_LOG = 25  # of an intensity, to base 2
-_SPACE_BETWEEN_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
-_GROUPED_BY_POINTS = re.compile(r"\D*|-?\d{1,3}|-?[1-9]\d{0,2}\.\d{3}")
+_SNIFFED = 50  # lines
 
 
 def read_content(path: FilePath) -> bytearray:
@@ -50,24 +29,14 @@ def read_content(path: FilePath) -> bytearray:
     return content
 
 
-def parse_number(text: str) -> float:
-    """Return the finite number in `text`, or NaN for a missing one. Raise `ValueError` if not."""
-    text = _SPACE_BETWEEN_THOUSANDS.sub("", normalize("NFKC", text)).replace("\N{MINUS SIGN}", "-")
-    if text.casefold() in MISSING_NUMBER:
-        return math.nan
-    if "_" in text or not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number
-
-
 class Grid:
     """Rows of cells, which need not be equally long. Without a `delimiter`, it is detected."""
 
     def __init__(self, content: bytearray, name: str, delimiter: str | None = None) -> None:
         delimiter = delimiter or _sniff_delimiter(content)
         if delimiter == " ":
-            content = bytearray(re.sub(rb"(?m)^ +|(?<= ) +", b"", content))
-        self.name = name
+            content = bytearray(re.sub(b"  +", b" ", content).replace(b"\n ", b"\n").lstrip(b" "))
+        self.name, self.delimiter = name, delimiter
         self._content = content
         self._data = np.frombuffer(content, np.uint8)
         self._delimiter = ord(delimiter)
@@ -78,7 +47,7 @@ class Grid:
         self._values, self._kinds = np.empty(n_cells), np.empty(n_cells, np.uint8)
         row_bytes, row_cells = np.zeros((2, n_lines + 1), np.int64)
         arrays = self._values, self._kinds, row_bytes, row_cells
-        n_rows = cells.scan(self._data, self._delimiter, _MISSING_KEYS, *arrays)
+        n_rows = cells.scan(self._data, self._delimiter, *arrays)
         self._row_bytes, self._row_cells = row_bytes[: n_rows + 1], row_cells[: n_rows + 1]
         self.widths = np.diff(self._row_cells)
 
@@ -91,7 +60,7 @@ class Grid:
 
     def filled_columns(self, row: int) -> np.ndarray:
         """Return the columns in which a row holds anything."""
-        return np.flatnonzero(self.row_kinds(row) != cells.EMPTY)
+        return (self.row_kinds(row) != cells.EMPTY).nonzero()[0]
 
     def row_kinds(self, row: int) -> np.ndarray:
         """Return what each cell of a row holds."""
@@ -134,17 +103,9 @@ class Grid:
         """Return what each cell holds, in the terms of `cells`."""
         return self._block(self._kinds, rows, columns)
 
-    def numbers(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Return the numbers in a block, with NaN where one is missing. Refuse anything else."""
-        values, kinds = self._block(self._values, rows, columns), self.kinds(rows, columns)
-        present = np.bitwise_or.reduce(kinds, axis=None)
-        self._refuse_doubtful_marks(rows, columns, kinds, present)
-        european = bool(present & (cells.COMMA | cells.GROUPED)) or self._delimiter == ord(";")
-        if present >= cells.ODD:
-            for i in np.flatnonzero(kinds.max(axis=1) >= cells.ODD):
-                unread = kinds[i] >= cells.ODD
-                values[i, unread] = self._unusual_numbers(rows[i], columns[unread], european)
-        return values
+    def values(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return the plain numbers in a block, unchecked, with NaN for every other cell."""
+        return self._block(self._values, rows, columns)
 
     def require_width(self, rows: np.ndarray, width: int, *, exactly: bool = True) -> None:
         """Refuse a row with content beyond `width` cells, and if `exactly`, one with fewer."""
@@ -174,51 +135,6 @@ class Grid:
         evenly = len(steps) and (steps == steps[0]).all()  # as in most files, which need no copy
         block = windows[starts[0] : starts[-1] + 1 : steps[0]] if evenly else windows[starts]
         return block if span == len(columns) else block[:, columns - columns[0]]
-
-    def _refuse_doubtful_marks(
-        self, rows: np.ndarray, columns: np.ndarray, kinds: np.ndarray, present: int
-    ) -> None:
-        """Refuse 1,5 beside 1.5, and 1,234 or 1.234 where no number shows the mark is decimal."""
-        commas = present & (cells.COMMA | cells.GROUPED)
-        among_counts = present & cells.WHOLE or self._delimiter == ord(",")
-        if commas and (present & cells.POINT or (commas == cells.GROUPED and among_counts)):
-            doubtful = commas
-        elif present & cells.POINT and self._points_may_group(rows, columns, kinds):
-            doubtful = cells.POINT
-        else:
-            return
-        i, j = np.argwhere(kinds & doubtful)[0]
-        raise self.error(
-            rows[i],
-            f"the mark in {self.texts([rows[i]], [columns[j]])[0]!r} may be for decimals or for "
-            "thousands. Save the table with one decimal mark and no thousands separators.",
-        )
-
-    def _points_may_group(self, rows: np.ndarray, columns: np.ndarray, kinds: np.ndarray) -> bool:
-        """Whether the numbers are like 1.234 throughout, and something suggests counts."""
-        some: list[str] = []
-        for kind in (cells.POINT, cells.WHOLE):
-            holding = rows[(kinds[:, :_SNIFFED] == kind).any(axis=1)]
-            some += self.texts(holding[:_SNIFFED], columns[:_SNIFFED])
-            if not some or not all(map(_GROUPED_BY_POINTS.fullmatch, some)):
-                return False
-        european = self._delimiter == ord(";")
-        sizes = [float(t) for t in some if t[-1:].isdecimal() and (european or "." not in t)]
-        return max(sizes, default=0) > _HIGHEST_LOG
-
-    def _unusual_numbers(self, row: int, columns: np.ndarray, decimal_comma: bool) -> list[float]:
-        numbers = []
-        for column, text in zip(columns, self.texts([row], columns), strict=True):
-            try:
-                numbers.append(parse_number(text.replace(",", ".") if decimal_comma else text))
-            except ValueError:
-                raise self.error(
-                    row,
-                    f"{text[:40]!r}, in column {column + 1} of the row {self.row(row)[0][:40]!r}, "
-                    "is not a plain, finite number. Write numbers without units or thousands "
-                    "separators, and NA for a missing value.",
-                ) from None
-        return numbers
 
 
 def _count(data: np.ndarray, byte: int, step: int = 2**18) -> int:

@@ -100,9 +100,10 @@ def _numbers_rows(grid: Grid, names: list[str], column: int, rows: np.ndarray) -
     """Whether `column` is the nameless count of rows that R and pandas put before the ids."""
     if column + 2 >= len(names) or names[column]:
         return False
-    counts, ids = grid.texts(rows, [column]), grid.texts(rows, [column + 1])
-    counting = any(counts == [str(n + first) for n in range(len(rows))] for first in (0, 1))
+    counts = grid.texts(rows, [column])
+    first = int(counts[0] == "1")
+    if not all(count == str(number) for number, count in enumerate(counts, first)):
+        return False
+    ids = grid.texts(rows, [column + 1])
     worded = (re.match(r"[A-Za-z][A-Za-z\d]", identifier) for identifier in ids)
-    return counting and (
-        is_heading(names[column + 1]) or (2 * len(set(ids)) > len(ids) and any(worded))
-    )
+    return is_heading(names[column + 1]) or (2 * len(set(ids)) > len(ids) and any(worded))

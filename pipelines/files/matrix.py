@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seqsvm.core.errors import FormatError, preview
-from seqsvm.pipelines.files.grid import MISSING_NUMBER
+from seqsvm.pipelines.files.cells import MISSING_NUMBER
 from seqsvm.pipelines.files.ids import repeated
 from seqsvm.pipelines.files.layout import plain_name
 from seqsvm.pipelines.files.tables import text_frame

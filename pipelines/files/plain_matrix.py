@@ -6,25 +6,24 @@ the cells. Both decisions are logged.
 
 import logging
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from seqsvm.core.errors import FormatError, preview
+from seqsvm.core.errors import preview
 from seqsvm.pipelines.files import cells
 from seqsvm.pipelines.files.grid import Grid
 from seqsvm.pipelines.files.layout import find_layout, is_heading, plain_name
 from seqsvm.pipelines.files.matrix import Expression, assemble
+from seqsvm.pipelines.files.numbers import read_numbers
+from seqsvm.pipelines.files.orientation import PROBE_HEADING, PROBE_ID, SAMPLE_ID, orient
 
 _FRACTION = cells.POINT | cells.COMMA | cells.GROUPED
 _NUMBER = cells.WHOLE | _FRACTION
 
 # Each of these is matched against a `plain_name`.
-_SAMPLE_ID = re.compile(r"gsm\d|tcga|sample|patient|subject|s\d+$")
-_PROBE_ID = re.compile(r"probe|gene|feature|ens[a-z]*[gt]\d|ilmn\d|.*\d[a-z]?at$|g\d+$")
-_PROBE_HEADING = re.compile(r"probe|gene|feature|idref|y?orf|symbol|transcript|hybridization")
 _ID_HEADING = re.compile(r"$|[a-z]*(id|name|ref)s?$|index|accession")
 _ABOUT_PROBES = re.compile(
     r"(gweight|gorder|gid|name|description|(gene)?symbol|entrez.*|gene(id|name)?|chr|chromosome"
@@ -56,7 +55,7 @@ def read_plain_matrix(
     """Read a matrix with ids in its header and its first column. The last two are hints."""
     heading, rows, columns = _axes(grid)
     if samples_in is None:
-        samples_in = _orient(grid.name, heading, rows.names, columns.names, sample_ids, probe_ids)
+        samples_in = orient(grid.name, heading, rows.names, columns.names, sample_ids, probe_ids)
     in_rows = samples_in == "rows"
     known = {*sample_ids, *probe_ids}
     if not in_rows:
@@ -80,7 +79,7 @@ def read_plain_matrix(
     )
     extra_rows, rows = rows.select(~is_value_row), rows.select(is_value_row)
 
-    values = grid.numbers(rows.places, columns.places)
+    values = read_numbers(grid, rows.places, columns.places)
     about_rows = [(n, grid.texts(rows.places, [c])) for c, n in zip(*extra_columns, strict=True)]
     about_columns = [(n, grid.texts([r], columns.places)) for r, n in zip(*extra_rows, strict=True)]
     if in_rows:
@@ -139,53 +138,9 @@ def _is_data(grid: Grid, row: int) -> bool:
     if np.count_nonzero(kinds & _NUMBER) <= np.count_nonzero(kinds & cells.TEXT):
         return False
     above_fractions = (kinds == cells.WHOLE).all() and (following & _FRACTION).any()
-    if first.isalpha() and (above_fractions or is_heading(first) or _PROBE_HEADING.match(first)):
+    if first.isalpha() and (above_fractions or is_heading(first) or PROBE_HEADING.match(first)):
         return False
     return not (_ID_HEADING.match(first) or grid.widths[row] + 1 == len(following))
-
-
-def _orient(
-    name: str,
-    heading: str,
-    rows: list[str],
-    columns: list[str],
-    sample_ids: Collection[str],
-    probe_ids: Collection[str],
-) -> str:
-    """Return whether the samples are in "rows" or "columns", by the first clue that decides."""
-    for for_rows, for_columns in _clues(plain_name(heading), rows, columns, sample_ids, probe_ids):
-        if for_rows != for_columns:
-            return "rows" if for_rows else "columns"
-    raise FormatError(
-        f"{name} has {len(rows):,} rows and {len(columns):,} columns, and either could be the "
-        "samples. Say which with --samples-in rows|columns (samples_in in Python)."
-    )
-
-
-def _clues(
-    heading: str,
-    rows: list[str],
-    columns: list[str],
-    sample_ids: Collection[str],
-    probe_ids: Collection[str],
-) -> Iterator[tuple[bool, bool]]:
-    """Yield, strongest first, whether a clue is for samples in rows, and for samples in columns."""
-
-    def known(names: list[str], ids: Collection[str]) -> bool:
-        return 2 * len(set(ids).intersection(names)) > min(len(names), len(ids))
-
-    def alike(names: list[str], pattern: re.Pattern[str]) -> bool:
-        some = names[:: 1 + len(names) // 20]
-        return 2 * sum(bool(pattern.match(plain_name(name))) for name in some) > len(some)
-
-    yield known(columns, probe_ids), known(rows, probe_ids)
-    yield known(rows, sample_ids), known(columns, sample_ids)
-    yield alike(columns, _PROBE_ID), alike(rows, _PROBE_ID)
-    yield alike(rows, _SAMPLE_ID), alike(columns, _SAMPLE_ID)
-    # A table that was transposed keeps its old heading, so an extreme shape counts for more.
-    yield len(columns) >= max(1000, 10 * len(rows)), len(rows) >= max(1000, 10 * len(columns))
-    yield bool(_SAMPLE_ID.match(heading)), bool(_PROBE_HEADING.match(heading))
-    yield len(columns) >= 2 * len(rows), len(rows) >= len(columns)
 
 
 def _without_quality_columns(grid: Grid, rows: _Axis, columns: _Axis) -> _Axis:
@@ -217,7 +172,7 @@ def _holds_values(
 
     def is_code(line: int, name: str) -> bool:
         """Whether whole numbers among fractions are codes, and not a silent gene's zeros."""
-        if name[-1:].isdigit() and (_PROBE_ID if are_probes else _SAMPLE_ID).match(name):
+        if name[-1:].isdigit() and (PROBE_ID if are_probes else SAMPLE_ID).match(name):
             return False
         return not are_probes or len(set(texts_of(line))) > 1
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from seqsvm.pipelines.files.grid import MISSING_TEXT, Grid, read_content
+from seqsvm.pipelines.files.cells import MISSING_TEXT
+from seqsvm.pipelines.files.grid import Grid, read_content
 from seqsvm.pipelines.files.ids import aliases
 from seqsvm.pipelines.files.layout import find_layout
 from seqsvm.pipelines.files.text import FilePath, name_of

@@ -74,10 +74,20 @@ def test_tables_as_people_save_them(write, content):
 
 def test_numbers_are_read_exactly_as_python_reads_them(write):
     rng = np.random.default_rng(0)
-    numbers = (rng.normal(size=4000) * 10.0 ** rng.integers(-30, 30, 4000)).tolist()
+    numbers = (rng.normal(size=4000) * 10.0 ** rng.integers(-130, 130, 4000)).tolist()
     numbers += rng.normal(size=4000).tolist()
     texts = [form % x for x in numbers for form in ("%r", "%.3f", "%.6E", "%.18e", "%+.12g")]
-    texts += ["0.00000000000000000001", "9007199254740993", "1.", ".5", "0" * 30, "4e-324"]
+    texts += [
+        "0.00000000000000000001",
+        "9007199254740993",
+        "1.",
+        ".5",
+        "0" * 30,
+        "1e23",
+        "9" * 19,
+        "9" * 20,
+        "4e-324",
+    ]
     table = "probe,A\n" + "".join(f"p{i},{text}\n" for i, text in enumerate(texts))
     assert_array_equal(read_expression(write(table)).values.iloc[0], list(map(float, texts)))
 
