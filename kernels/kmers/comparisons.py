@@ -25,6 +25,7 @@ from seqsvm.kernels.tiles import Tiling
 LONGEST_WINDOW = 255  # a distance is a byte
 
 _PER_DISTANCE, _PER_DIGIT = 5e-10, 5e-10  # rough seconds for a vector
+_WORTH_COMPILING = 4e-3  # the least seconds that it must save, where spectra give the matrix
 _PAIR_OVERHEAD = 4  # residues
 _PIECES_AT_ONCE = 2**12
 
@@ -71,7 +72,7 @@ class Comparisons:
 
     def paired_seconds(self) -> float:
         """Estimate the time that `paired` takes."""
-        return float(np.multiply(*self._sizes, dtype=float).sum()) / self._speed
+        return _WORTH_COMPILING + float(np.multiply(*self._sizes, dtype=float).sum()) / self._speed
 
     @property
     def _sizes(self) -> tuple[np.ndarray, np.ndarray]:

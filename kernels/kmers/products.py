@@ -43,13 +43,11 @@ class Product:
         sum_type = np.int32 if self.X.longest * self.Y.longest < 2**31 else np.int64
 
         def add(rows: slice) -> None:
-            X, room = (
-                self.X[rows],
-                (np.zeros(len(starts), np.uint32), np.zeros(len(self.Y), sum_type)),
-            )
+            X, sums = self.X[rows], np.zeros(len(self.Y), sum_type)
             sources = self.vocabulary.numbers(X), X.offsets, starts, columns
+            counts = np.zeros(len(starts), np.uint32)
             target = self.out[rows], self.left, self.row_scales[rows], self.column_scales
-            _add_postings(*sources, *room, self.diagonal + rows.start, *target)
+            _add_postings(*sources, counts, sums, self.diagonal + rows.start, *target)
 
         self._by_rows(add)
 

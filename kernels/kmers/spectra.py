@@ -23,6 +23,7 @@ from seqsvm.kernels.tiles import Pair, Tiling, mirror
 _PER_SUBSET = 5e-5
 _PER_LISTED_WINDOW, _PER_HASHED_WINDOW = 1.5e-9, 8e-9
 _PER_VALUE = 1e-9
+_WORTH_COMPILING = 1e-3  # the least that a second way must save
 _PER_INDEXED, _PER_LIST, _PER_POSTING = 2e-9, 8e-9, 4e-10
 _PER_STRIP, _PER_PRODUCT = 7e-10, 1.2e-11
 
@@ -101,6 +102,8 @@ class Spectra:
         if n_words * len(Y) <= 4 * Y.n_residues:
             seconds[Product.add_by_blas] = _PER_PRODUCT * n_words * (len(X) + 32) * (len(Y) + 32)
         way = min(seconds, key=seconds.__getitem__)
+        if seconds[Product.add_by_postings] < seconds[way] + _WORTH_COMPILING:
+            way = Product.add_by_postings
         return seconds[way], way
 
 

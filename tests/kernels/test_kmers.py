@@ -200,6 +200,7 @@ def test_words_with_equal_keys_are_told_apart():
     [
         (Spectrum(1), 1, 1),
         (Spectrum(3), 3, 1),
+        (Spectrum(7), 7, 1),
         (Mismatch(6, 2), 6, 1 + 6 * 19 + 15 * 19**2),
         (GappedKmer(13, 6), 13, comb(13, 6)),
     ],
