@@ -1,7 +1,7 @@
 """Validating a sequence model: homologues in one fold, a whole training in each, and best hits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +14,13 @@ from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.pipelines.sequences import wording
 from seqsvm.pipelines.sequences.best_hit import HitFinder, Hits
+from seqsvm.pipelines.sequences.choice import chosen_name
 from seqsvm.pipelines.sequences.grouping import outer_groups
+from seqsvm.pipelines.sequences.held_out import held_out
 from seqsvm.pipelines.sequences.homology import duplicate_groups
 from seqsvm.pipelines.sequences.model import named_sequences
 from seqsvm.pipelines.sequences.residues import check_kind, letter_counts, residues_of
-from seqsvm.pipelines.sequences.training import Trained, Trainer
+from seqsvm.pipelines.sequences.training import Trainer
 from seqsvm.validation.inputs import collect
 from seqsvm.validation.runner import Fold, FoldRunner, Outcome
 
@@ -64,10 +66,10 @@ class SequenceRunner(FoldRunner):
         return outcomes
 
     def run_permuted(self, y: np.ndarray, folds: Sequence[Fold]) -> list[Outcome]:
-        return _one_at_a_time(lambda fold: self._held_out(y, *fold), folds)
+        return _one_at_a_time(lambda fold: held_out(self._trainer, y, *fold), folds)
 
     def run_fold(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
-        outcome = self._held_out(y, train, test)
+        outcome = held_out(self._trainer, y, train, test)
         hits = self._hits.of_fold(self._numbers(y[train], outcome), train, test)
         return self._with_hits(outcome, hits, train)
 
@@ -75,7 +77,7 @@ class SequenceRunner(FoldRunner):
         X, rows, alphabet = Sequences.of(X_test), np.arange(len(y)), self._trainer.alphabet
         if self._trainer.is_of_one_kind:
             check_kind(X, alphabet, letter_counts(residues_of(X, alphabet)))
-        outcome = self._outcome(y, rows, X)
+        outcome = held_out(self._trainer, y, rows, X)
         hits = self._hits.of_test_set(self._numbers(y, outcome), X)
         self._with_hits(outcome, hits, rows).columns["homologous"] = hits.homologous
         overlap = wording.overlap(hits.homologous, self._count_copies(X), self._hits.threshold)
@@ -85,38 +87,12 @@ class SequenceRunner(FoldRunner):
     def tables(
         self, truths: Sequence[np.ndarray], outcomes: Sequence[Outcome]
     ) -> dict[str, pd.DataFrame]:
-        compared = pd.concat([outcome.details["comparison"] for outcome in outcomes])
-        by_kernel = compared.groupby("kernel", sort=False, as_index=False)
+        comparisons = [outcome.details["comparison"] for outcome in outcomes]
+        by_kernel = pd.concat(comparisons).groupby("kernel", sort=False, as_index=False)
         kernels = by_kernel[["error", "loss", "seconds", "chosen"]].mean()
-        chosen = compared["kernel"][compared["chosen"]].tolist()
-        favourite = outcomes[chosen.index(max(chosen, key=chosen.count))].details
-        return {"kernels": kernels, "map": self._map(favourite["kernel"], favourite["accepted"])}
-
-    def _held_out(self, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
-        return self._outcome(y, train, self.X[test], test)
-
-    def _outcome(
-        self, y: np.ndarray, train: np.ndarray, held: Sequences, rows: np.ndarray | None = None
-    ) -> Outcome:
-        """Predict the `held` sequences, which are these `rows` of the data set or else new."""
-        trained = self._trainer.train(y, train)
-        accepted = trained.accepts(held)
-        details = {
-            "comparison": trained.comparison,
-            "reason": trained.reason,
-            "kernel": trained.machine.kernel,
-            "accepted": trained.accepts(self.X),
-            "refused": not accepted.all(),
-        }
-        if accepted.all():
-            return replace(_predicted(trained, held, rows), details=details)
-        outcome = _predicted(self._trainer.train(y, train, positional=False), held, None)
-        if accepted.any():
-            own = _predicted(trained, held[accepted], None)
-            for name in "predictions", "scores", "probabilities":
-                if getattr(own, name) is not None:
-                    getattr(outcome, name)[accepted] = getattr(own, name)
-        return replace(outcome, details=details)
+        chosen = list(map(chosen_name, comparisons))
+        favourite = outcomes[chosen.index(mode(chosen))].details
+        return {"kernels": kernels, "map": self._map(favourite["kernel"], favourite["usable rows"])}
 
     def _describe(self, outcomes: list[Outcome], notes: list[str], held: Sequences) -> None:
         refused = any(outcome.details["refused"] for outcome in outcomes)
@@ -143,9 +119,9 @@ class SequenceRunner(FoldRunner):
         numbers = duplicate_groups(Sequences([*self.X, *X]), self._trainer.alphabet)
         return int(np.isin(numbers[len(self.X) :], numbers[: len(self.X)]).sum())
 
-    def _map(self, kernel: Kernel, accepted: np.ndarray) -> pd.DataFrame:
+    def _map(self, kernel: Kernel, rows: np.ndarray) -> pd.DataFrame:
         """Describe the data set by kernel PCA (Schoelkopf et al. 1998). No fold learns from it."""
-        rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(accepted))[:_MAPPED])
+        rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MAPPED])
         gram = self._trainer.grams.block(kernel, rows).astype(float)
         gram -= gram.mean(axis=0)
         gram -= gram.mean(axis=1, keepdims=True)
@@ -163,15 +139,3 @@ def _one_at_a_time(function: Callable[[Fold], Outcome], folds: Sequence[Fold]) -
         *map(function, here),
         *spread(function, folds[len(here) :], label="Validating", locally=in_turn),
     ]
-
-
-def _predicted(trained: Trained, X: Sequences, rows: np.ndarray | None) -> Outcome:
-    """Read the kernel's values from the training's own matrix, if it covers the `rows`."""
-    covered = rows is not None and len(trained.matrix.places) < len(trained.matrix.samples)
-    scores = (
-        trained.machine.decision_rows(trained.matrix.gram, rows) if covered else trained.scores(X)
-    )
-    if trained.calibration is None:
-        return Outcome(scores)
-    probabilities, classes = trained.calibration.probabilities(scores), trained.machine.classes_
-    return Outcome(classes[probabilities.argmax(axis=1)], classes, scores, probabilities)

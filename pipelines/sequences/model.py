@@ -16,6 +16,7 @@ from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.machines.base import KernelMachine
 from seqsvm.pipelines.sequences.candidates import parts_of
+from seqsvm.pipelines.sequences.choice import chosen_name
 from seqsvm.pipelines.sequences.novelty import Novelty
 from seqsvm.pipelines.sequences.residues import check_kind, letter_counts, residues_of
 from seqsvm.validation.inputs import collect, per_sample
@@ -157,7 +158,7 @@ class SequenceModel(BaseEstimator, ABC):
     def describe(self) -> dict[str, Any]:
         """Return the main facts of a fitted model."""
         return {
-            "kernel": self.comparison_["kernel"][self.comparison_["chosen"]].item(),
+            "kernel": chosen_name(self.comparison_),
             "C": self.C_,
             "alphabet": self.alphabet_,
             "training sequences": self.n_samples_,

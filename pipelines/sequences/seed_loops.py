@@ -47,11 +47,13 @@ class Work(NamedTuple):
     stops: np.ndarray
     alike: np.ndarray  # the ends of the windows that are worth extending
     entries: np.ndarray  # and what they are like
+    extended: np.ndarray  # recent diagonals, and the stretch of each that is known
 
 
 def work_for(X: Encoded) -> Work:
     size = X.lengths.max(initial=0) + 1
-    return Work(np.empty(size, np.uint64), *np.empty((5, size), np.uint32))
+    lists = [*np.empty((5, size), np.uint32), np.zeros((_DIAGONALS, 3), np.int64)]
+    return Work(np.empty(size, np.uint64), *lists)
 
 
 @inline
@@ -82,26 +84,40 @@ def _bucket(seeding: Seeding, window: np.uint64) -> np.uint64:
     return ((window & seeding.mask) * _GOLDEN) >> seeding.shift
 
 
-@jit
 def sort_windows(
     seeding: Seeding, codes: np.ndarray, offsets: np.ndarray, work: Work, present: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return where each bucket starts, the windows and their ends, and flag them as `present`."""
     starts = np.zeros(2 * len(present) + 2, np.uint32)
-    for placing in range(2):  # the first pass only counts
-        for bucket in range(1, len(starts) * placing):
-            starts[bucket] += starts[bucket - 1]
-        kept, ends = np.empty(starts[-1], np.uint64), np.empty(starts[-1], np.uint32)
-        for i in range(len(offsets) - 1):
-            sequence = codes[offsets[i] : offsets[i + 1] - 1]
-            for end in work.ends[: _list_seeds(seeding, sequence, work)]:
-                slot = _bucket(seeding, work.windows[end]) + np.uint64(2 - placing)
-                if placing:
-                    kept[starts[slot]], ends[starts[slot]] = work.windows[end], offsets[i] + end
-                    byte, bit = _flag(seeding, work.windows[end])
-                    present[byte] |= _ONE << bit
-                starts[slot] += 1
-    return starts, kept, ends
+    source = seeding, codes, offsets, work, present
+    _place_windows(*source, starts[2:], np.empty(0, np.uint64), np.empty(0, np.uint32))
+    np.cumsum(starts, out=starts)
+    windows, ends = np.empty(starts[-1], np.uint64), np.empty(starts[-1], np.uint32)
+    _place_windows(*source, starts[1:], windows, ends)
+    return starts, windows, ends
+
+
+@jit
+def _place_windows(
+    seeding: Seeding,
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    work: Work,
+    present: np.ndarray,
+    cursors: np.ndarray,
+    windows: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    """Advance the cursor of each seed. Without room for the `windows`, that only counts them."""
+    for i in range(len(offsets) - 1):
+        for k in range(_list_seeds(seeding, codes[offsets[i] : offsets[i + 1] - 1], work)):
+            window = work.windows[work.ends[k]]
+            bucket = _bucket(seeding, window)
+            if len(windows):
+                windows[cursors[bucket]], ends[cursors[bucket]] = window, offsets[i] + work.ends[k]
+                byte, bit = _flag(seeding, window)
+                present[byte] |= _ONE << bit
+            cursors[bucket] += 1
 
 
 @jit
@@ -118,9 +134,6 @@ def search(
     scores: np.ndarray,
 ) -> None:
     """Round r visits the r-th entry of each seed's bucket, so that no branch waits for memory."""
-    extended = np.zeros(
-        (_DIAGONALS, 3), np.int64
-    )  # a diagonal, and the stretch of it that is known
     for i in range(len(targets)):
         query, best, least = codes[offsets[i] : offsets[i + 1]], 0, 0
         n_open = _look_up(seeding, table, work, _list_seeds(seeding, query, work))
@@ -129,7 +142,7 @@ def search(
             for k in range(n_alike):
                 here, there = np.int64(work.alike[k]), np.int64(table.positions[work.entries[k]])
                 diagonal, at = there - here - offsets[i], offsets[i] + here
-                known = extended[diagonal & (_DIAGONALS - 1)]
+                known = work.extended[diagonal & (_DIAGONALS - 1)]
                 if known[0] == diagonal and known[1] <= at < known[2]:
                     continue
                 ahead, stop = _extend(table, query, here, there, 1)
