@@ -76,14 +76,18 @@ def composition(data: Path) -> Iterator[Row]:
     """Frequencies from CountVectorizer, and scikit-learn's RBF kernel on them."""
     X = _domains(data)[:4000].tolist()
 
-    def peer() -> np.ndarray:
-        counts = CountVectorizer(analyzer="char").fit_transform(X).toarray()
+    def peer(k: int) -> np.ndarray:
+        counts = CountVectorizer(analyzer="char", ngram_range=(k, k)).fit_transform(X).toarray()
         shares = counts / counts.sum(axis=1, keepdims=True)
         return rbf_kernel(shares, gamma=1 / (shares.shape[1] * shares.var()))
 
     with cores(1):
-        work = f"composition, {len(X):,} SCOPe domains"
-        yield race(work, partial(Composition(), X), {"scikit-learn": peer}, _equal)
+        for k in (1, 2):
+            work, peers = (
+                f"composition k={k}, {len(X):,} SCOPe domains",
+                {"scikit-learn": partial(peer, k)},
+            )
+            yield race(work, partial(Composition(k), X), peers, _equal)
 
 
 def embedding(data: Path) -> Iterator[Row]:

@@ -85,6 +85,8 @@ def test_a_fold_learns_no_letters_or_alphabet_from_held_out_samples(kernel, alph
         (Subsequence(), "dna", 60),
         (WeightedDegree(), "dna", 60),
         (Composition(), "protein", 150),
+        (Composition(2), "protein", 150),
+        (Composition(3), "protein", 150),
     ],
     ids=repr,
 )
