@@ -1,20 +1,23 @@
 """The support vector machines beside scikit-learn and scikit-learn-intelex, at the same tol."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.optimize import linprog
 from sklearn import svm
 from sklearn.datasets import make_classification
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 from sklearn.preprocessing import normalize
 from sklearnex import svm as intelex
 
 import seqsvm
 from benchmarks.harness import Row, cores, main, race
+from seqsvm.kernels import RBF, Linear
 
 PEERS = {"intelex": intelex, "scikit-learn": svm}
 STOCK = {"scikit-learn": svm}
@@ -72,6 +75,13 @@ def shapes(data: Path) -> Iterator[Row]:
     yield from _fit_and_predict("linear, 3,000 x 20", X[:3000], y[:3000], X[3000:], kernel="linear")
     X, y = classes(160, 20_000)
     yield from _fit_and_predict("linear, 80 x 20,000", X[:80], y[:80], X[80:], kernel="linear")
+    yield from _fit_and_predict("RBF, 80 x 20,000", X[:80], y[:80], X[80:])
+    X, y = classes(3300, 2000)
+    with cores(1):
+        work = "SVC fit, linear, 3,000 x 2,000"
+        yield _fit(
+            work, "SVC", X[:3000], y[:3000], X[3000:], {"intelex": intelex}, kernel="linear"
+        )[0]
     X, y = documents(3000)
     for kernel in ("linear", "rbf"):
         work = f"{kernel}, sparse, 2,000 x 20,000"
@@ -80,6 +90,38 @@ def shapes(data: Path) -> Iterator[Row]:
     yield from _fit_and_predict(
         "RBF, 30 classes in pairs, n = 2,000", X[:2000], y[:2000], X[2000:], STOCK
     )
+
+
+def tiny_classes(data: Path) -> Iterator[Row]:
+    X, y = classes(900, 20, n_classes=60)
+    with cores(1):
+        for name in MACHINES[:2]:
+            work = f"{name} fit, 60 classes in pairs, n = 600"
+            yield _fit(work, name, X[:600], y[:600], X[600:], STOCK)[0]
+
+
+def matrices(data: Path) -> Iterator[Row]:
+    same = partial(np.testing.assert_allclose, atol=1e-9)
+    with cores(1):
+        for n, d in ((2000, 20), (1500, 500)):
+            X = classes(n, d)[0]
+            for kernel, peer in ((Linear(), linear_kernel), (RBF(1 / d), rbf_kernel)):
+                work = f"{type(kernel).__name__} matrix, {n:,} x {d}"
+                yield race(work, partial(kernel, X), {"scikit-learn": partial(peer, X)}, same)
+
+
+def linear_programme(data: Path) -> Iterator[Row]:
+    X, y = classes(600, 20)
+    K, signs = RBF()(X), (2.0 * y - 1)[:, None]
+    margins = np.hstack([signs * K, -signs * K, signs, -signs, np.eye(600)])
+    costs = np.repeat([1, 0, 10], [1200, 2, 600])
+    with cores(1):
+        yield race(
+            "LPSVC fit, C = 10, n = 600",
+            lambda: seqsvm.LPSVC("precomputed", C=10).fit(K, y).objective_[0],
+            {"the whole programme in HiGHS": lambda: linprog(costs, -margins, -np.ones(600)).fun},
+            partial(np.testing.assert_allclose, rtol=1e-6),
+        )
 
 
 def classes(n: int, d: int, n_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
@@ -147,4 +189,4 @@ def _same_predictions(ours: np.ndarray, theirs: np.ndarray) -> None:
 
 
 if __name__ == "__main__":
-    main(precomputed, rbf, formulations, small, shapes)
+    main(precomputed, rbf, formulations, small, shapes, tiny_classes, matrices, linear_programme)

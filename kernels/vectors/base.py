@@ -74,7 +74,7 @@ class VectorKernel(Kernel):
             return lambda X: np.zeros((X.shape[0], len(coefficients)))
         # The model alone chooses the precision, so that no batch changes a sample's score.
         work = support.shape[0] * pair_work(support)
-        weight = np.linalg.norm(coefficients, axis=1).max() * np.abs(self.diagonal(support)).max()
+        weight = row_norms(coefficients).max() * np.abs(self.diagonal(support)).max()
         single = work > _SMALL_MODEL and weight < _FLOAT32_WEIGHTS
         tiles = self.tiles(support, np.float32 if single else np.float64)
         score_batch = tiles.scorer(support, Terms.of(coefficients))

@@ -144,13 +144,15 @@ def _centre(X: np.ndarray, origin: np.ndarray, out: np.ndarray, norms: np.ndarra
 
 @jit
 def _pack(values: np.ndarray, members: np.ndarray, panels: np.ndarray) -> None:
-    d, width = panels.shape[1], 2 * lanes(panels)
-    for p in range(len(panels)):
-        for first in range(0, d, 64):
-            for lane in range(width):
-                row = members[min(p * width + lane, len(members) - 1)]  # padding repeats
-                for k in range(np.uint64(first), np.uint64(min(first + 64, d))):
-                    panels[p, k, lane] = values[row, k]
+    half, last = lanes(panels), len(members) - 1
+    rows = np.empty(half, np.uint64)
+    for first in range(0, len(panels) * 2 * half, half):
+        p, left = first // (2 * half), first % (2 * half)
+        for lane in range(half):
+            rows[lane] = members[min(first + lane, last)]  # padding repeats
+        for k in range(np.uint64(values.shape[1])):
+            for lane in range(half):
+                panels[p, k, np.uint64(left + lane)] = values[rows[lane], k]
 
 
 @inline

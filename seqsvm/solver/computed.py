@@ -17,6 +17,7 @@ from seqsvm.solver.rows import GramRows, StoredRows
 _FEW = 512  # samples whose whole matrix costs less than choosing among its rows
 _FEW_PER_MACHINE = 250  # the same, for each machine that a sample is part of
 _FEW_EXPLICIT = 8000  # the same where the alternative is a pass over all features per round
+_WIDE = 4  # samples per feature, up to which rows are better kept than folded
 
 
 def fit_rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
@@ -52,7 +53,8 @@ def _rows_of(kernel: Kernel, X: Samples, dtype: DTypeLike) -> GramRows:
     dtype = dtype if tiles is None else tiles.dtype
     if worth_storing(kernel, X, dtype):
         return StoredRows(tiles.matrix(tiles.rows(X)) if tiles else kernel.gram(X, dtype=dtype))
-    if kernel.explicit:
+    wide = tiles and X.shape[0] <= _WIDE * tiles.pair_work and fits_in_memory(X.shape[0], dtype)
+    if kernel.explicit and not wide:
         return FoldedRows(kernel, X, dtype)
     return KeptRows(kernel, X, dtype) if tiles is None else VectorRows(kernel, X, tiles)
 
@@ -116,6 +118,9 @@ class VectorRows(_KernelRows):
 
     def block(self, samples: np.ndarray) -> np.ndarray:
         return self._tiles.matrix(self._vectors.take(samples))
+
+    def padded_block(self, samples: np.ndarray) -> np.ndarray:
+        return (self._recent or super()).padded_block(samples)
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         self._recent = self._recent or RecentRows(self._tiles, self._vectors)

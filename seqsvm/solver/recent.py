@@ -3,19 +3,21 @@
 import numpy as np
 
 from seqsvm.core.config import memory_budget
+from seqsvm.core.jit import jit
 from seqsvm.core.parallel import stop_if_cancelled
 from seqsvm.core.simd import aligned_empty
 from seqsvm.kernels.vectors.tiles import Rows, VectorTiles
 from seqsvm.kernels.weighted_sums import read_only
-from seqsvm.solver.rows import add_rows
+from seqsvm.solver.rows import add_rows, padded_square
 
 _KEPT_SHARE = 0.75  # of the budget
 _KEPT_PER_WORK = 2**23  # bytes, for each multiplication in a value: cheap rows are soon redone
 _ROWS_AT_ONCE = 512
+_DEAR = 100  # multiplications in a value, from which it is quicker to read one than to redo it
 
 
 class RecentRows:
-    """A row is the same whenever it is computed, so the number kept changes only the speed."""
+    """As many rows as are worth their memory. A new one takes the place of the longest unused."""
 
     def __init__(self, tiles: VectorTiles, vectors: Rows) -> None:
         self._tiles, self._vectors, self._columns = tiles, vectors, tiles.columns(vectors)
@@ -27,6 +29,16 @@ class RecentRows:
         self._owners = np.full(capacity, n)  # past the last sample, for an empty slot
         self._last_use, self._clock = np.zeros(capacity, int), 0
         self._empty = np.arange(capacity)
+
+    def padded_block(self, samples: np.ndarray) -> np.ndarray:
+        """Return K[samples][:, samples] for `smo`, computing only what no kept row holds."""
+        slots = (
+            self._slots[samples] if self._tiles.pair_work >= _DEAR else np.full(len(samples), -1)
+        )
+        new, square = (slots < 0).nonzero()[0], padded_square(len(samples))
+        fresh = self._tiles.matrix(self._vectors.take(samples[new]))
+        _assemble(self._kept, slots, samples, new, fresh, square)
+        return square
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return weights @ K[samples] in float64."""
@@ -52,3 +64,26 @@ class RecentRows:
             self._last_use[freed] = self._clock
             self._tiles.fill(self._vectors.take(missing), self._columns, self._kept, freed)
         return self._slots[samples]
+
+
+@jit
+def _assemble(
+    kept: np.ndarray,
+    slots: np.ndarray,
+    samples: np.ndarray,
+    new: np.ndarray,
+    fresh: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill a block from the rows that have `slots`, and the `fresh` matrix of the `new` ones."""
+    for i in range(len(samples)):
+        if slots[i] >= 0:
+            row = kept[slots[i]]
+            for j in range(len(samples)):
+                out[i, j] = row[np.uint64(samples[j])]
+            for k in range(len(new)):
+                out[np.uint64(new[k]), i] = out[i, np.uint64(new[k])]
+    for k in range(len(new)):
+        target = out[new[k]]
+        for j in range(len(new)):
+            target[np.uint64(new[j])] = fresh[k, j]

@@ -57,7 +57,7 @@ class GramRows(ABC):
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
         """Return a new float64 `block`, with zeros up to the width that `smo` takes."""
-        block, square = self.block(samples), _padded_square(len(samples))
+        block, square = self.block(samples), padded_square(len(samples))
         square[: len(block), : len(block)] = block
         return square
 
@@ -94,7 +94,7 @@ class StoredRows(GramRows):
         return self._gather(samples, np.empty((len(samples), len(samples))))
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
-        return self._gather(samples, _padded_square(len(samples)))
+        return self._gather(samples, padded_square(len(samples)))
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         narrow = _NARROW * self.size < len(self.matrix)
@@ -122,7 +122,8 @@ class StoredRows(GramRows):
         return out
 
 
-def _padded_square(size: int) -> np.ndarray:
+def padded_square(size: int) -> np.ndarray:
+    """Return room for a block of `size` variables, with zeros up to the width that `smo` takes."""
     width = size + -size % PADDING
     return _padded_room(size, width).reshape(width, width)
 

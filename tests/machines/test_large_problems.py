@@ -65,6 +65,17 @@ def test_blocks_of_rows_reach_the_same_optimum(kind, kernel):
     assert_allclose(scores(model, X), scores(whole, X), atol=1e-3)
 
 
+@pytest.mark.parametrize(("kind", "kernel"), [(SVC, "rbf"), (SVC, "linear"), (NuSVR, "rbf")])
+@pytest.mark.parametrize("memory", ["1GB", "1MB"])
+def test_blocks_read_from_kept_rows_reach_the_same_optimum(kind, kernel, memory):
+    X, y = problem(600, 200)
+    gram = rbf_kernel(X) if kernel == "rbf" else X @ X.T
+    whole = kind("precomputed", C=0.05, tol=1e-6).fit(gram, y)
+    with seqsvm.config(memory=memory):
+        model = kind(kernel, C=0.05, gamma="auto", tol=1e-6).fit(X, y)
+    assert_allclose(scores(model, X), scores(whole, gram), atol=1e-4)
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "linear", dot_products])
 @pytest.mark.parametrize("scheme", ["ovr", "ovo"])
 def test_a_fit_stays_near_the_budget(kernel, scheme):
