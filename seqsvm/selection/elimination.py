@@ -6,11 +6,9 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
-from sklearn.feature_selection import SelectorMixin
+from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from seqsvm.core.checks import check_integer, check_number
 from seqsvm.machines.base import KernelMachine
@@ -18,6 +16,7 @@ from seqsvm.machines.inputs import check_weights
 from seqsvm.selection.curves import error_curve
 from seqsvm.selection.rounds import Rounds, rounds_for
 from seqsvm.selection.schedule import elimination_counts
+from seqsvm.selection.selector import MaskSelector
 from seqsvm.validation.runner import FoldRunner, Outcome
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ def _estimator_has(name: str) -> Callable[["RFE"], bool]:
     return lambda rfe: hasattr(getattr(rfe, "estimator_", rfe.estimator), name)
 
 
-class RFE(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+class RFE(MetaEstimatorMixin, MaskSelector):
     """Fit an estimator, drop the features that it needs least, and repeat.
 
     A linear model's features are ranked by their squared weights, summed over its machines. Under
@@ -107,14 +106,10 @@ class RFE(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return EliminationRunner(self, X, groups, rounds, self._counts(checked.shape[1]))
 
     def _checked_training_set(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        X, y = validate_data(self, X, y, multi_output=True, **self._input_rules())
+        X, y = self._training_set(X, y, multi_output=True, accept_sparse="csr")
         if isinstance(self.estimator, KernelMachine):
             y = self.estimator.check_targets(y, X.shape[0])
         return X, y
-
-    def _input_rules(self) -> dict[str, Any]:
-        finite = not get_tags(self.estimator).input_tags.allow_nan
-        return {"accept_sparse": "csr", "dtype": float, "ensure_all_finite": finite}
 
     def _counts(self, n_features: int) -> list[int]:
         wanted = 0.5 if self.n_features_to_select is None else self.n_features_to_select
@@ -126,13 +121,8 @@ class RFE(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return elimination_counts(n_features, [int(wanted)], self.step)
 
     def _call(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **self._input_rules())
-        return getattr(self.estimator_, method)(X[:, self.support_], *args, **kwargs)
-
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.support_
+        X = self._kept_features(X, accept_sparse="csr")
+        return getattr(self.estimator_, method)(X, *args, **kwargs)
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

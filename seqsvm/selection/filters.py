@@ -2,19 +2,16 @@
 
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from seqsvm.core.checks import check_integer
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.selection.scores import score_features, strongest
+from seqsvm.selection.selector import MaskSelector
 
 
-class SelectByScore(SelectorMixin, BaseEstimator):
+class SelectByScore(MaskSelector):
     """Keep the `k` features that best separate the classes, each judged alone.
 
     Parameters
@@ -39,19 +36,14 @@ class SelectByScore(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Score the columns of `X` against the classes `y`."""
         check_integer("k", self.k)
-        X, y = validate_data(
-            self, X, y, dtype=float, order="C", force_writeable=True, ensure_all_finite="allow-nan"
-        )
+        rules = {"order": "C", "force_writeable": True, "ensure_all_finite": "allow-nan"}
+        X, y = self._training_set(X, y, **rules)
         check_classification_targets(y)
         if (y == y[0]).all():
             raise SeqsvmError("Scoring features needs two classes or more, but y has one class.")
         self.scores_ = score_features(self.statistic, X, y)
         self.support_ = strongest(self.scores_, self.k)
         return self
-
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.support_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

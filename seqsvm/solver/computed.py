@@ -120,7 +120,7 @@ class VectorRows(_KernelRows):
         return self._tiles.matrix(self._vectors.take(samples))
 
     def padded_block(self, samples: np.ndarray) -> np.ndarray:
-        return (self._recent or super()).padded_block(samples)
+        return self._recent.padded_block(samples) if self._recent else super().padded_block(samples)
 
     def product(self, samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         self._recent = self._recent or RecentRows(self._tiles, self._vectors)

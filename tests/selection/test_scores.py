@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
-from seqsvm import SelectByScore, SeqsvmError
+from seqsvm import RFE, SVC, SelectByScore, SeqsvmError
 
 ORACLES = {
     "fisher": lambda a, b: (a.mean() - b.mean()) ** 2 / (a.var(ddof=1) + b.var(ddof=1)),
@@ -50,3 +52,18 @@ def test_a_mistyped_score_is_named():
 
 def test_select_by_score_is_a_scikit_learn_estimator():
     check_estimator(SelectByScore(k=2), on_skip=None)
+
+
+@pytest.mark.parametrize("selector", [SelectByScore(k=3), RFE(SVC("linear"), 3)], ids=repr)
+def test_a_table_is_selected_from_as_its_array_is(selector):
+    values, y = np.random.default_rng(0).normal(size=(20, 8)), np.arange(20) % 2
+    table = pd.DataFrame(values, index=np.arange(20) + 5, columns=list("abcdefgh"))
+    mask = clone(selector).fit(values, y).support_
+    fitted = clone(selector).fit(table, y)
+    np.testing.assert_array_equal(fitted.transform(table), values[:, mask])
+    with pytest.raises(ValueError, match="feature names"):
+        fitted.transform(table.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="infinity"):
+        clone(selector).fit(table.assign(c=np.inf), y)
+    kept = fitted.set_output(transform="pandas").transform(table)
+    pd.testing.assert_frame_equal(kept, table.loc[:, mask])
