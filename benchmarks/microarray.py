@@ -10,14 +10,22 @@ import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import feature_selection, svm
-from sklearn.impute import KNNImputer
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.model_selection import StratifiedKFold
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler, scale
 
 from benchmarks.commands import Cost, seqsvm
 from benchmarks.harness import Row, cores, duration, main, race, timed
 from benchmarks.microarray_studies import noise_cohort, read_study
-from seqsvm import RFE, SVC, ExpressionClassifier, ProbeImputer, SelectByScore, evaluate
+from seqsvm import (
+    RFE,
+    SVC,
+    ExpressionClassifier,
+    ProbeImputer,
+    ProbeScaler,
+    SelectByScore,
+    evaluate,
+)
 
 _PEER_FOLDS = 6  # scikit-learn's loop is slow, so its time is scaled up from these
 
@@ -129,6 +137,23 @@ def imputation(data: Path) -> Iterator[Row]:
     yield "its root mean square error", f"{errors[0]:.4f}", f"KNNImputer {errors[1]:.4f}"
 
 
+def preprocessing(data: Path) -> Iterator[Row]:
+    X = read_study(data, "vantveer")[0].dropna(axis=1, how="all")
+    steps = [
+        (ProbeImputer(strategy="mean"), SimpleImputer()),
+        (ProbeImputer(strategy="median"), SimpleImputer(strategy="median")),
+        (ProbeScaler(), StandardScaler()),
+    ]
+    with cores(1):
+        for ours, theirs in steps:
+            yield race(
+                f"`{ours}`, a DataFrame of {len(X)} x {X.shape[1]:,}",
+                partial(ours.fit_transform, X),
+                {type(theirs).__name__: partial(theirs.fit_transform, X)},
+                partial(assert_allclose, atol=1e-9),
+            )
+
+
 def _scikit_learn_signature(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return the default model's weights."""
     Z, kept, total = scale(X), np.arange(X.shape[1]), np.zeros(X.shape[1])
@@ -185,4 +210,4 @@ def _evaluate_files(folder: Path, X: pd.DataFrame, y: pd.Series) -> Cost:
 
 
 if __name__ == "__main__":
-    main(elimination, scores, imputation, classifier, command)
+    main(elimination, scores, imputation, preprocessing, classifier, command)

@@ -1,4 +1,4 @@
-"""Reading sequences, expression matrices and models, beside the usual ways to read them."""
+"""Reading sequences, matrices and models, and writing Gram matrices, beside the usual ways."""
 
 import gzip
 import pickle
@@ -15,7 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import seqsvm
 from benchmarks.harness import Row, cores, main, race
-from seqsvm.pipelines.files.sequence_files import stream_sequences
+from seqsvm.pipelines.cli.gram_formats import write_labelled
+from seqsvm.pipelines.files.sequence_files import read_sequences, stream_sequences
 
 SEQUENCES = {
     "SCOPe domains": "scope208-astral40/astral40.fasta.gz",
@@ -68,6 +69,9 @@ def matrices(data: Path) -> Iterator[Row]:
         yield _matrix_row("van 't Veer, TSV", _unpacked(packed, folder))
         yield _matrix_row("van 't Veer, TSV, gzip", packed)
         yield _matrix_row("van 't Veer, TSV, samples in rows", wide)
+        exact = Path(folder, "exact.tsv")
+        (pd.read_csv(packed, sep="\t", index_col=0) / 3e6).to_csv(exact, sep="\t")
+        yield _matrix_row("van 't Veer, TSV, as tiny numbers of 17 digits", exact)
         yield _matrix_row("Golub, GCT", formats / "genepattern/all_aml_train.gct.gz", skiprows=2)
         yield _matrix_row("GSE42872, series matrix", series, comment="!")
 
@@ -83,6 +87,22 @@ def _matrix_row(name: str, path: Path, **options: Any) -> Row:
         {"pandas.read_csv": lambda: pd.read_csv(path, sep="\t", index_col=0, **options)},
         same_values,
     )
+
+
+def gram_text(data: Path) -> Iterator[Row]:
+    """Both sides compute the matrix, and write values that read back exactly."""
+    X = read_sequences(data / "sequences" / SEQUENCES["SCOPe domains"]).sequences[:1000]
+    kernel = seqsvm.kernels.Spectrum()
+    with TemporaryDirectory() as folder, cores(1):
+        ours, theirs = Path(folder, "ours.tsv"), Path(folder, "theirs.tsv")
+        yield race(
+            "a Gram matrix of 1,000 sequences as TSV",
+            lambda: write_labelled(str(ours), kernel, X, X),
+            {"numpy.savetxt": lambda: np.savetxt(theirs, kernel(X), "%.17g", "\t")},
+            lambda *_: assert_array_equal(
+                np.loadtxt(ours, skiprows=1, usecols=range(1, len(X) + 1)), np.loadtxt(theirs)
+            ),
+        )
 
 
 def models(data: Path) -> Iterator[Row]:
@@ -114,4 +134,4 @@ def _unpacked(path: Path, folder: str) -> Path:
 
 
 if __name__ == "__main__":
-    main(fasta, matrices, models)
+    main(fasta, matrices, gram_text, models)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.pipelines.files.fasta import format_fasta
 from seqsvm.pipelines.files.output import atomic_write, check_outputs, safe_file_name
 from seqsvm.pipelines.files.sequence_files import Batch
+
+_LINE_WIDTH = 60
 
 logger = logging.getLogger("seqsvm")
 
@@ -29,7 +30,8 @@ def class_files(
             for header, text, label in zip(batch.headers, batch.sequences, labels, strict=True):
                 if label not in files:
                     files[label] = stack.enter_context(atomic_write(paths[label]))
-                files[label].write(format_fasta([header], [text]))
+                lines = [text[i : i + _LINE_WIDTH] for i in range(0, len(text), _LINE_WIDTH)]
+                files[label].write("\n".join([f">{header}", *lines, ""]))
 
         yield add
     logger.info(f"Wrote the files of {len(files):,} classes to {folder}.")

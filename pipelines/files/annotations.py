@@ -50,9 +50,7 @@ class SampleTable:
         for word, (usual, *others) in spellings.items():
             if others:
                 problem = f"{self.source}: the labels {preview([usual, *others])} differ only in "
-                if (
-                    len(word) <= 2 and word.isalpha() and word != "no"
-                ):  # such as the genotypes AA and Aa
+                if len(word) <= 2 and word.isalpha() and word != "no":  # genotypes: AA and Aa
                     raise FormatError(problem + "case or spaces. Make them alike, or more unlike.")
                 logger.warning(problem + f"case, spaces or form, and are all read as {usual!r}.")
                 labels = labels.mask(labels.isin(others), usual)

@@ -2,10 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +13,11 @@ from seqsvm.core.errors import FormatError, SeqsvmError, preview
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.pipelines.files.annotations import SampleTable
 from seqsvm.pipelines.files.expression import read_expression
-from seqsvm.pipelines.files.genepattern import CLS, parse_cls
-from seqsvm.pipelines.files.grid import Grid, read_content
 from seqsvm.pipelines.files.ids import repeated
-from seqsvm.pipelines.files.labels import RELAPSE, Labelling, join_by_id, labels_by_pattern
+from seqsvm.pipelines.files.label_sources import LabelFile, class_names, gather
+from seqsvm.pipelines.files.labels import RELAPSE, Labelling
 from seqsvm.pipelines.files.sequence_files import read_sequences
-from seqsvm.pipelines.files.tables import parse_table
-from seqsvm.pipelines.files.text import FilePath, name_of, unpacked_name
+from seqsvm.pipelines.files.text import FilePath, name_of
 
 logger = logging.getLogger("seqsvm")
 
@@ -74,16 +70,16 @@ def read_labelled_sequences(
     own = pd.DataFrame(index=ids)
     if by_file:
         sizes = [len(batch.headers) for batch in batches]
-        own["label"] = np.repeat(_class_names(paths, names), sizes)
+        own["label"] = np.repeat(class_names(paths, names), sizes)
         if repeated(ids) and len(set(zip(ids, texts, strict=True))) == len(ids):
             ids = [f"{label}:{identifier}" for identifier, label in own["label"].items()]
     if len(paths) > 1 and (repeats := repeated(ids)):
         raise FormatError(f"{source} have duplicate ids between them: {preview(repeats)}.")
     headers = [header for batch in batches for header in batch.headers]
-    given = _LabelFile(labelling.table)
-    table, target = _gather(labelling, given, SampleTable(own.set_axis(ids), source), headers)
-    rows, parts = _choose(labelling, table, "label" if by_file else target, "records")
-    return Labelled(Sequences(texts, list(ids))[rows], **parts)
+    about = SampleTable(own.set_axis(ids), source)
+    table, target = gather(about, LabelFile(labelling.table), labelling.pattern, headers)
+    take = Sequences(texts, list(ids)).__getitem__
+    return _choose(take, labelling, table, "label" if by_file else target, "records")
 
 
 def read_labelled_expression(
@@ -95,7 +91,7 @@ def read_labelled_expression(
     probe_ids: Iterable[str] = (),
 ) -> Labelled:
     """Read and label an expression matrix, from a table or from its own annotations."""
-    given = _LabelFile(labelling.table)
+    given = LabelFile(labelling.table)
     expression = read_expression(
         path,
         annotation=annotation,
@@ -104,13 +100,12 @@ def read_labelled_expression(
         probe_ids=probe_ids,
     )
     own = SampleTable(expression.samples, name_of(path))
-    table, target = _gather(labelling, given, own, own.frame.index.tolist())
+    table, target = gather(own, given, labelling.pattern, own.frame.index.tolist())
     conditions = [re.split("!?=", condition)[0].strip() for condition in labelling.where]
     named = [*labelling.outcome_columns(target), *labelling.covariates, *conditions]
     values, table = _set_apart(expression.values, table, [*named, labelling.groups or ""])
-    rows, parts = _choose(labelling, table, target, "samples")
-    chosen = values if len(rows) == len(values) else values.iloc[rows]
-    return Labelled(chosen, **parts, symbols=expression.symbols)
+    data = _choose(values.take, labelling, table, target, "samples")
+    return replace(data, symbols=expression.symbols)
 
 
 def read_unlabelled_expression(
@@ -122,48 +117,11 @@ def read_unlabelled_expression(
     probe_ids: Iterable[str] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """Read new samples, and their `covariates` from `table` or from their own annotations."""
-    given = _LabelFile(table)
+    given = LabelFile(table)
     read = read_expression(path, samples_in=samples_in, sample_ids=given.ids(), probe_ids=probe_ids)
-    about, _ = _gather(Labelling(table), given, SampleTable(read.samples, name_of(path)), [])
+    about, _ = gather(SampleTable(read.samples, name_of(path)), given, None, [])
     values, about = _set_apart(read.values, about, covariates)
     return values, _covariates(about, covariates)
-
-
-class _LabelFile:
-    """A table or a CLS file, or no file. It is read once, since it may be a pipe."""
-
-    def __init__(self, path: FilePath | None) -> None:
-        self.name = "" if path is None else name_of(path)
-        self._content = bytearray() if path is None else read_content(path)
-        is_table = path is not None and not CLS.match(self._content)
-        self._grid = Grid(self._content, self.name) if is_table else None
-
-    def ids(self) -> list[str]:
-        return parse_table(self._grid).index.tolist() if self._grid else []
-
-    def rows_for(self, ids: list[str]) -> pd.DataFrame:
-        if self._grid:
-            table = parse_table(self._grid, ids)
-        else:
-            table = parse_cls(self._content.decode(), self.name, ids)
-        if not table.shape[1]:
-            raise FormatError(f"{self.name} has one column, but needs ids and then labels.")
-        return join_by_id(table, ids, self.name)
-
-
-def _gather(
-    labelling: Labelling, given: _LabelFile, own: SampleTable, headers: list[str]
-) -> tuple[SampleTable, str | None]:
-    """Return all that is known about the samples, and the column to predict by default."""
-    ids = own.frame.index.tolist()
-    frames = [labels_by_pattern(labelling.pattern, headers, ids)] if labelling.pattern else []
-    frames += [given.rows_for(ids)] if given.name else []
-    if not frames:
-        return own, own.frame.columns[0] if own.frame.shape[1] == 1 else None
-    frame = frames[0]
-    for other in [*frames[1:], own.frame]:
-        frame = pd.concat([frame, other.loc[:, ~other.columns.isin(frame.columns)]], axis=1)
-    return SampleTable(frame, given.name or own.source), frame.columns[0]
 
 
 def _set_apart(
@@ -186,9 +144,13 @@ def _set_apart(
 
 
 def _choose(
-    labelling: Labelling, table: SampleTable, target: str | None, noun: str
-) -> tuple[np.ndarray, dict[str, Any]]:
-    """Return the rows that meet the conditions and have a label, and their parts of `Labelled`."""
+    take: Callable[[np.ndarray], Any],
+    labelling: Labelling,
+    table: SampleTable,
+    target: str | None,
+    noun: str,
+) -> Labelled:
+    """Return the samples that meet the conditions and have a label. `take` gives their data."""
     rows = np.flatnonzero(table.satisfying(labelling.where))
     if labelling.where:
         conditions = " and ".join(labelling.where)
@@ -203,14 +165,15 @@ def _choose(
         )
     rows = rows[y.notna()]
     table = SampleTable(table.frame.iloc[rows], table.source)
-    return rows, {
-        "y": y.dropna(),
-        "groups": _groups(table, labelling.groups) if labelling.groups else None,
-        "covariates": _covariates(table, labelling.covariates),
-        "positive": RELAPSE if labelling.horizon else None,
-        "source": table.source,
-        "annotations": table.frame,
-    }
+    return Labelled(
+        X=take(rows),
+        y=y.dropna(),
+        groups=_groups(table, labelling.groups) if labelling.groups else None,
+        covariates=_covariates(table, labelling.covariates),
+        positive=RELAPSE if labelling.horizon else None,
+        source=table.source,
+        annotations=table.frame,
+    )
 
 
 def _groups(table: SampleTable, column: str) -> np.ndarray:
@@ -224,16 +187,3 @@ def _groups(table: SampleTable, column: str) -> np.ndarray:
 
 def _covariates(table: SampleTable, columns: Sequence[str]) -> pd.DataFrame | None:
     return pd.DataFrame({name: table.covariate(name) for name in columns}) if columns else None
-
-
-def _class_names(paths: Sequence[FilePath], given: Sequence[str | None]) -> list[str]:
-    """Name each file's class after it, or after its folder if the files have one name."""
-    if len(paths) == 1 and not any(given):
-        raise SeqsvmError(
-            f"{name_of(paths[0])} is one class and has no labels. Give a table with --labels, "
-            "a pattern for its headers, or one file per class."
-        )
-    names = [unpacked_name(path).stem for path in paths]
-    if len(set(names)) == 1:
-        names = [Path(path).absolute().parent.name for path in paths]
-    return [chosen or name for chosen, name in zip_longest(given, names)]

@@ -10,7 +10,7 @@ from seqsvm.pipelines.files import genepattern, geo, soft
 from seqsvm.pipelines.files.grid import Grid, read_content
 from seqsvm.pipelines.files.matrix import Expression, gene_symbols, symbol_column
 from seqsvm.pipelines.files.plain_matrix import read_plain_matrix
-from seqsvm.pipelines.files.tables import read_table
+from seqsvm.pipelines.files.tables import parse_table
 from seqsvm.pipelines.files.text import FilePath, name_of
 
 # How each format opens, its reader, and its delimiter unless a spreadsheet may have changed that.
@@ -68,7 +68,7 @@ def read_expression(
 
 
 def _platform_symbols(path: FilePath, probes: pd.Index) -> pd.Series:
-    table = read_table(path, probes)
+    table = parse_table(Grid(read_content(path), name_of(path)), probes.tolist())
     column = 0 if table.shape[1] == 1 else symbol_column(table.columns.tolist())
     if column is None:
         raise FormatError(

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 Records = tuple[list[str], list[str]]  # headers and sequences
 
 MAX_RECORD = 50_000_000  # characters
-_LINE_WIDTH = 60
 
 _RESIDUES = (ascii_letters + "-.~*").encode()
 _COMMENT = re.compile(r"^[^\S\n]*[;#].*", re.MULTILINE)
@@ -77,15 +76,6 @@ def parse_fasta(blocks: Iterable[str], name: str, *, text: bool = False) -> Iter
         raise FormatError(f"{name} holds no sequences{', only headers' if empty else ''}.")
     if empty:
         logger.warning(f"{name}: left out the empty records {preview(empty)}.")
-
-
-def format_fasta(headers: Iterable[str], texts: Iterable[str]) -> str:
-    """Return the records as FASTA."""
-    lines = []
-    for header, text in zip(headers, texts, strict=True):
-        lines.append(f">{header}\n")
-        lines += [text[i : i + _LINE_WIDTH] + "\n" for i in range(0, len(text), _LINE_WIDTH)]
-    return "".join(lines)
 
 
 def whole_records(blocks: Iterable[str], opening: str, name: str) -> Iterator[str]:

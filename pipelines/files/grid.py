@@ -89,7 +89,8 @@ class Grid:
         joined = self.raw(rows, columns).decode()
         bare = f'"\0{joined}"'.replace('"\0"', "\0")[1:] if joined.startswith('"') else joined
         if '"' not in bare:  # no cell was quoted, or all were
-            return list(map(str.strip, bare.split("\0")[:-1]))
+            texts = bare.split("\0")[:-1]
+            return texts if bare.split(None, 1) == [bare] else list(map(str.strip, texts))
         return [_unquote(t) if '"' in t else t.strip() for t in joined.split("\0")[:-1]]
 
     def raw(self, rows: ArrayLike, columns: Iterable[int]) -> bytes:

@@ -13,6 +13,8 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from seqsvm.core.errors import FormatError, SeqsvmError
 
@@ -123,9 +125,7 @@ def decode(node: Any, fetch: Callable[[str], np.ndarray]) -> Any:
 
 def _take_apart(value: Any, where: str) -> tuple[str, dict[str, Any]]:
     """Return the name of the builder for `value`, and its arguments."""
-    import pandas as pd
     from Bio.Align.substitution_matrices import Array
-    from scipy import sparse
 
     match value:
         case np.generic():
@@ -160,10 +160,6 @@ def _take_apart(value: Any, where: str) -> tuple[str, dict[str, Any]]:
     )
 
 
-def _object_array(shape: list[int], items: list[Any]) -> np.ndarray:
-    return np.fromiter(items, object, len(items)).reshape(shape)
-
-
 def _substitution_matrix(alphabet: Any, scores: np.ndarray) -> Any:
     from Bio.Align.substitution_matrices import Array
 
@@ -171,30 +167,18 @@ def _substitution_matrix(alphabet: Any, scores: np.ndarray) -> Any:
 
 
 def _sparse(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: list[int]) -> Any:
-    from scipy.sparse import csr_array
-
-    rows = csr_array((data, indices, indptr), shape=tuple(shape))
+    rows = sparse.csr_array((data, indices, indptr), shape=tuple(shape))
     rows.check_format(full_check=True)
     return rows
 
 
-def _index(values: np.ndarray, names: list[Any]) -> Any:
-    import pandas as pd
-
+def _index(values: np.ndarray, names: list[Any]) -> pd.Index:
     if len(names) > 1:
         return pd.MultiIndex.from_tuples(values, names=names)
     return pd.Index(values, name=names[0], tupleize_cols=False)
 
 
-def _series(values: np.ndarray, index: Any, name: Any) -> Any:
-    import pandas as pd
-
-    return pd.Series(values, index, name=name)
-
-
-def _frame(values: list[np.ndarray], index: Any, columns: Any) -> Any:
-    import pandas as pd
-
+def _frame(values: list[np.ndarray], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(values)), index).set_axis(columns, axis=1)
 
 
@@ -204,10 +188,10 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "bytes": lambda digits: bytes.fromhex(digits),
     "tuple": lambda items: tuple(items),
     "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
-    "object_array": _object_array,
+    "object_array": lambda shape, items: np.fromiter(items, object, len(items)).reshape(shape),
     "substitution_matrix": _substitution_matrix,
     "sparse": _sparse,
     "index": _index,
-    "series": _series,
+    "series": lambda values, index, name: pd.Series(values, index, name=name),
     "frame": _frame,
 }

@@ -62,7 +62,8 @@ def _points_may_group(grid: Grid, rows: np.ndarray, columns: np.ndarray, kinds: 
     """Whether the numbers are like 1.234 throughout, and something suggests counts."""
     some: list[str] = []
     for kind in (cells.POINT, cells.WHOLE):
-        holding = rows[(kinds[:, :_SNIFFED] == kind).any(axis=1)]
+        places = np.flatnonzero(kinds[:, :_SNIFFED] == kind)[: _SNIFFED**2]
+        holding = rows[np.unique(places // min(len(columns), _SNIFFED))]
         some += grid.texts(holding[:_SNIFFED], columns[:_SNIFFED])
         if not some or not all(map(_GROUPED_BY_POINTS.fullmatch, some)):
             return False

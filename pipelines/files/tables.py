@@ -6,22 +6,16 @@ import numpy as np
 import pandas as pd
 
 from seqsvm.pipelines.files.cells import MISSING_TEXT
-from seqsvm.pipelines.files.grid import Grid, read_content
+from seqsvm.pipelines.files.grid import Grid
 from seqsvm.pipelines.files.ids import aliases
 from seqsvm.pipelines.files.layout import find_layout
-from seqsvm.pipelines.files.text import FilePath, name_of
-
-
-def read_table(path: FilePath, ids: Collection[str] = ()) -> pd.DataFrame:
-    """Read a table of text, indexed by its first column, with NaN for a missing cell.
-
-    A table whose first row starts with one of `ids`, or an alias, is taken to have no header.
-    """
-    return parse_table(Grid(read_content(path), name_of(path)), ids)
 
 
 def parse_table(grid: Grid, ids: Collection[str] = ()) -> pd.DataFrame:
-    """Do the work of `read_table` on a grid."""
+    """Return a table of text, indexed by its first column, with NaN for a missing cell.
+
+    A table whose first row starts with one of `ids`, or an alias, is taken to have no header.
+    """
     joined = "\n".join(ids)  # a search of this spares most rows a look at each id
 
     def is_data(row: int) -> bool:

@@ -14,7 +14,7 @@ from seqsvm.validation.result import Evaluation
 _LISTED = 5000  # a browser takes seconds to lay out a longer table
 
 
-class SampleTable(NamedTuple):
+class SampleRows(NamedTuple):
     """The samples as text, worst prediction first, and a link that holds them in input order."""
 
     cells: pd.DataFrame
@@ -23,7 +23,7 @@ class SampleTable(NamedTuple):
     download: str
 
 
-def sample_table(result: Evaluation) -> SampleTable:
+def sample_table(result: Evaluation) -> SampleRows:
     """Tabulate the held-out predictions."""
     table = result.predictions.reset_index()
     if result.classes is None:
@@ -39,7 +39,7 @@ def sample_table(result: Evaluation) -> SampleTable:
     shown = shown.astype({name: str for name in labels if name in shown})
     numeric = [dtype.kind in "iuf" for dtype in shown.dtypes]
     cells = shown.apply(_text).rename(columns={"error": "repeats wrong"})
-    return SampleTable(cells, numeric, n_wrong, _data_link(table))
+    return SampleRows(cells, numeric, n_wrong, _data_link(table))
 
 
 def _needless(table: pd.DataFrame, result: Evaluation) -> Iterator[str]:

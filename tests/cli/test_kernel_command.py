@@ -44,6 +44,12 @@ def test_a_test_matrix_takes_gamma_and_class_numbers_from_the_training_set(run, 
     assert "1 = 'acidic', 2 = 'basic'" in done.err
 
 
+def test_text_holds_every_digit(run, proteins):
+    for name in ("g.npy", "g.tsv"):
+        run("kernel", "p.fasta", "--kernel", "spectrum", "-o", name)
+    assert_array_equal(np.loadtxt("g.tsv", skiprows=1, usecols=range(1, 49)), np.load("g.npy"))
+
+
 def test_numeric_labels_are_kept(run, proteins):
     run("kernel", "p.fasta", *COUNTS, "--labels", "p.tsv", "--target", "acids", "-o", "g.svm")
     assert_allclose(load_svmlight_file("g.svm")[1], proteins["acids"])

@@ -65,7 +65,11 @@ def test_batches_are_bounded_and_agree_with_biopython(write):
     rng = np.random.default_rng(0)
     pool = "".join(rng.choice(list("ACDEFGHIKLMNPQRSTVWYXBZJUO-acgt"), 2000))
     texts = [pool[start : start + n] for start, n in rng.integers(1, 1000, (7000, 2))]
-    path = write(fasta.format_fasta([f"s{i} about it" for i in range(len(texts))], texts))
+    path = write(
+        "".join(
+            SeqRecord(Seq(t), f"s{i}", "", "about it").format("fasta") for i, t in enumerate(texts)
+        )
+    )
     batches = [batch.sequences for batch in stream_sequences(path)]
     assert len(batches) > 2 and max(sum(map(len, batch)) for batch in batches) < 1.1 * 2**20
     assert [text for batch in batches for text in batch] == texts
@@ -85,6 +89,14 @@ def test_a_stream_refuses_an_id_from_any_earlier_batch(write, monkeypatch):
 def test_a_block_that_ends_inside_a_character(write, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK", CLEAN.index("é") + 1)
     assert summary(read_fasta(write(CLEAN))) == RECORDS
+
+
+def test_an_accent_far_into_a_file_and_bytes_that_fit_no_encoding(write):
+    plain = "".join(f">s{i}\n{'MKT' * 100}\n" for i in range(5000))
+    for encoding in ("utf-8", "cp1252"):
+        late = read_fasta(write((plain + ">café 5€\nGS\n").encode(encoding)))
+        assert late[-1].description == "café 5€"
+    assert summary(read_fasta(write(b">a \xe9\x81\nMKT\n"))) == [("a", "a é\x81", "MKT")]
 
 
 def test_compressed_standard_input(monkeypatch):
