@@ -53,7 +53,7 @@ class Encoded:
     @cached_property
     def lengths(self) -> np.ndarray:
         """The number of residues in each sequence."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def between(self, start: int, stop: int) -> Self:
         """Return a view of the sequences from `start` to `stop`."""
@@ -74,12 +74,14 @@ class Encoded:
     def text(self, index: int) -> str:
         """Return one sequence as the kernels see it: in one case, with no gaps."""
         codes = self.codes[self.offsets[index] : self.offsets[index + 1]]
-        return "".join(self.alphabet.letters[code] for code in codes)
+        return "".join(map(self.alphabet.letters.__getitem__, codes.tolist()))
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     """Return where each run starts when runs of these `lengths` lie end to end, and the end."""
-    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 @jit

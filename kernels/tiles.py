@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
-from seqsvm.core.cluster import on_executor
-from seqsvm.core.config import current_settings
 from seqsvm.core.jit import jit
-from seqsvm.core.parallel import run
+from seqsvm.core.parallel import deliver, run
 
 Pair = tuple[np.ndarray, np.ndarray]  # something about the rows, and about the columns
 Tile = tuple[slice, slice]
+
+LABEL = "Kernel matrix"
 
 # A tile takes the geometric mean of the whole job's time and its own overhead, which balances idle
 # threads against that overhead. The number of threads plays no part, so no result depends on it.
@@ -23,7 +23,6 @@ _LONGEST_TILE = 0.2  # seconds, for Ctrl-C's sake
 _LARGEST_TILE = 2**20  # values
 _TRANSFER_TIME = 1e-8  # seconds to fetch a value from an executor's worker
 _MIRROR_BAND, _MIRROR_BLOCK = 256, 32
-_LABEL = "Kernel matrix"
 
 
 @dataclass(frozen=True)
@@ -85,11 +84,7 @@ class Tiling:
         cut = sorted(self._cut(halved), key=lambda costed: -costed[1]) if out.size else []
         tiles, costs = [tile for tile, _ in cut], [cost for _, cost in cut]
         worth_sending = symmetric or self.seconds > _TRANSFER_TIME * out.size
-        if worth_sending and "executor" in current_settings():
-            for index, values in on_executor(compute, tiles, label=_LABEL, costs=costs):
-                place(tiles[index], values)
-        else:
-            run(lambda tile: place(tile, compute(tile)), tiles, label=_LABEL, costs=costs)
+        deliver(compute, place, tiles, label=LABEL, costs=costs, worth_sending=worth_sending)
         if halved:
             mirror(out, None if self.orders is None else np.argsort(row_order))
         return out

@@ -20,16 +20,14 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from seqsvm.core.cluster import on_executor
-from seqsvm.core.config import current_settings
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.core.parallel import run
+from seqsvm.core.parallel import deliver
 from seqsvm.kernels.base import Kernel
+from seqsvm.kernels.tiles import LABEL
 
 _BLOCK = 1024  # rows and columns
 _VALUE = np.dtype("<f8")
 _CHECKSUM_BYTES = 4
-_LABEL = "Kernel matrix"
 
 
 def write_gram(kernel: Kernel, X: Any, path: str | os.PathLike[str]) -> None:
@@ -49,11 +47,7 @@ def write_gram(kernel: Kernel, X: Any, path: str | os.PathLike[str]) -> None:
             columns = None if top == left else X[left : left + _BLOCK]
             return fitted.gram(X[top : top + _BLOCK], columns)
 
-        if "executor" in current_settings() and len(blocks) > 1:
-            for index, values in on_executor(compute, blocks, label=_LABEL):
-                output.write(blocks[index], values)
-        else:
-            run(lambda block: output.write(block, compute(block)), blocks, label=_LABEL)
+        deliver(compute, output.write, blocks, label=LABEL, worth_sending=len(blocks) > 1)
 
 
 class _PartialMatrix:

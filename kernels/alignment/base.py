@@ -1,7 +1,6 @@
 """What the kernels that score alignments share."""
 
 from abc import abstractmethod
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from Bio.Align import Alignment, PairwiseAligner, substitution_matrices
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.parallel import run
+from seqsvm.kernels.alignment.ladder import Ladder
 from seqsvm.kernels.alignment.scoring import Scoring, load_matrix
 from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.sequence_kernel import StringKernel
@@ -25,8 +25,8 @@ class AlignmentKernel(StringKernel):
     gap_extend: float
 
     @abstractmethod
-    def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
-        """Return K(x, x) for each of a few sequences."""
+    def _ladder(self, scoring: Scoring) -> Ladder:
+        """Return the ways to find this kernel's values."""
 
     @property
     def semidefinite(self) -> bool:
@@ -48,6 +48,12 @@ class AlignmentKernel(StringKernel):
         )
         return next(iter(aligner.align(encoded.text(0), encoded.text(1))), None)
 
+    def paired(
+        self, X: Sequences, Y: Sequences, rows: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        """Return a fitted kernel's unnormalised value for each `X[row]` and `Y[column]`."""
+        return self._paired(*encode_together(self.alphabet_, X, Y), rows, columns)
+
     def _check_parameters(self) -> None:
         check_number("gap_open, a cost,", self.gap_open, "[0, inf)")
         check_number("gap_extend, a cost,", self.gap_extend, "[0, inf)")
@@ -57,9 +63,14 @@ class AlignmentKernel(StringKernel):
         return Scoring.of(self.matrix, self.gap_open, self.gap_extend, *sides)
 
     def _self_similarities(self, X: Encoded) -> np.ndarray:
-        scoring = self._scoring(X)
-        tasks = np.cumsum(X.lengths**2) // _CELLS_PER_TASK
-        starts = np.flatnonzero(np.diff(tasks, prepend=-1)).tolist()
-        parts = [X.between(*span) for span in pairwise([*starts, len(X)])]
-        values = run(lambda part: self._align_each_with_itself(part, scoring), parts)
-        return np.concatenate([[], *values])
+        return self._paired(X, X, np.arange(len(X)), np.arange(len(X)))
+
+    def _paired(self, X: Encoded, Y: Encoded, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        ladder, order = self._ladder(self._scoring(X, Y)), np.argsort(rows, kind="stable")
+        tasks = np.cumsum((X.lengths[rows] * Y.lengths[columns])[order]) // _CELLS_PER_TASK
+        parts = np.split(order, np.flatnonzero(np.diff(tasks)) + 1)
+        values = np.empty(len(rows))
+        values[order] = np.concatenate(
+            run(lambda part: ladder.paired(X, Y, (rows[part], columns[part])), parts)
+        )
+        return values

@@ -39,9 +39,7 @@ def disjoint_scores(
 ) -> np.ndarray:
     """Return the scores of `count` alignments, by query and target. Targets fill one vector."""
     width = lane_count(table.dtype)
-    chosen = np.arange(len(targets))
-    letters = pack(targets.codes, targets.offsets, chosen, width, 1, len(table) - 1)[0]
-    letters = np.pad(letters.reshape(-1, width), ((1, 0), (0, 0)))  # columns count from 1
+    letters = np.pad(pack(targets, width, 1)[0], ((1, 0), (0, 0)))  # columns count from 1
     n_rows, row_size = max(1, queries.lengths.max()), 3 * letters.size
     height = min(n_rows, max(math.isqrt(n_rows), _STRIP_BYTES // (row_size * table.itemsize)))
 

@@ -12,8 +12,9 @@ from seqsvm.core.checks import check_number
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.kernels.alignment import gpu
+from seqsvm.kernels.alignment.bit_lanes import LANES
 from seqsvm.kernels.alignment.lanes import tiling_by_length
-from seqsvm.kernels.alignment.levenshtein import LANES, levenshtein
+from seqsvm.kernels.alignment.levenshtein import levenshtein
 from seqsvm.kernels.base import Kernel, SharedGram
 from seqsvm.kernels.sequence_kernel import SequenceKernel
 from seqsvm.kernels.sequences import Sequences, encode_together
@@ -109,10 +110,9 @@ class EditDistance(SequenceKernel):
 
     def _tiling(self, X: Sequences, Y: Sequences | None) -> Tiling:
         encoded = encode_together(self.alphabet_, X, Y)
-        on_gpu = gpu.takes(encoded[0])
-        distances = gpu.levenshtein if on_gpu else levenshtein
-        speed, lanes = (gpu.SPEED, gpu.THREADS) if on_gpu else (4e11, LANES)
-        return tiling_by_length(*encoded, lambda x, y, _: distances(x, y), speed, lanes, exact=True)
+        distances = gpu.levenshtein if gpu.takes(len(encoded[0].alphabet.letters)) else levenshtein
+        pace = gpu.pace(encoded[0], 1e12, LANES // 8)
+        return tiling_by_length(*encoded, lambda x, y, _: distances(x, y), *pace, exact=True)
 
     def _value_of_distance(self, largest: float) -> np.ndarray:
         return np.exp(-self.gamma_ * np.arange(int(largest) + 1))

@@ -43,8 +43,10 @@ def tiling_by_length(
         elif len(left):
             parts.append(values(left, x, np.ones((len(left), len(x)), bool)).T)
         if len(right):
-            unwanted = np.tri(len(x), len(right), rows.start - split if Y is X else -len(x), bool)
-            parts.append(values(x, right, ~unwanted))
+            wanted = np.ones((len(x), len(right)), bool)
+            if Y is X:
+                wanted = np.triu(wanted, rows.start - split + 1)
+            parts.append(values(x, right, wanted))
         return np.ascontiguousarray(np.hstack(parts) if len(parts) > 1 else parts[0])
 
     sizes = queries.lengths, targets.lengths

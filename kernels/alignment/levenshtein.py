@@ -1,123 +1,119 @@
-"""Levenshtein distances by bit vectors (Myers 1999, in Hyyrö's notation).
+"""Levenshtein distances, with each bit of a vector as a lane.
 
-A lane holds a word of 32 positions of a target: bit j of VP or VN says that the distance rises or
-falls by one from position j - 1 to j. A step is one long chain of operations, so a pass takes the
-query down two words of two registers at once.
+Neighbouring cells of the matrix differ by -1, 0 or 1, so a cell is eight logical operations (Myers
+1999). VP and VN say that the distance rises or falls from the cell above, HP and HN from the cell
+to the left. Myers puts neighbours in one word, and needs as many operations again to carry between
+them. Here neighbours are in different vectors.
 """
-
-from itertools import pairwise
 
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
-from seqsvm.core.simd import (
-    Lanes,
-    aligned_empty,
-    doubled,
-    lane_count,
-    load_as,
-    popcount,
-    splat,
-    store,
-    where,
-)
-from seqsvm.kernels.alignment.packing import pack
+from seqsvm.core.simd import Lanes, add_as_one, aligned_empty, load, registers, splat, store
+from seqsvm.kernels.alignment.bit_lanes import LANES, SPAN, STEP, WORDS, Layout, add_rises, layouts
 from seqsvm.kernels.alphabets import Encoded
-
-LANES = 2 * lane_count(np.int32)
-
-_BITS = 32
-_NEVER = -(2**31)  # no word is less
-_TABLE_BITS = 2**25  # one for each letter and target residue
 
 
 def levenshtein(queries: Encoded, targets: Encoded) -> np.ndarray:
     """Return the int32 matrix of distances. Targets should come longest first."""
-    padding = len(targets.alphabet.letters)
     distances = np.empty((len(queries), len(targets)), np.int32)
-    edge = aligned_empty(2 * queries.lengths.max() * LANES, np.int32)
-    batch_of = targets.offsets[:-1:LANES] * padding // _TABLE_BITS
-    firsts = LANES * np.flatnonzero(np.diff(batch_of, prepend=-1))
-    for first, stop in pairwise([*firsts, len(targets)]):
-        chosen = np.arange(first, stop)
-        letters, starts, last = pack(targets.codes, targets.offsets, chosen, LANES, _BITS, padding)
-        starts = np.append(starts, np.ones(len(starts) % (2 * LANES), np.uint8))
-        matches = aligned_empty(len(starts) * (padding + 1), np.int32)
-        matches.fill(0)
-        words = letters, starts, last, matches.reshape(-1, padding + 1, LANES)
-        _walk_words(queries.codes, queries.offsets, *words, edge, distances, first)
+    distances.T[:] = queries.lengths  # at column 0 of each last row
+    work = aligned_empty(LANES + 2 * WORDS * queries.lengths.max(), np.int32)
+    for start, layout in layouts(targets):
+        row = aligned_empty(2 * STEP * layout.starts.size, np.int32)
+        sides = queries.codes, queries.offsets, layout
+        _walk(*sides, row, work[LANES:], work[:LANES], distances, start)
     return distances
 
 
 @jit
-def _walk_words(
+def _walk(
     codes: np.ndarray,
     offsets: np.ndarray,
-    letters: np.ndarray,
-    starts: np.ndarray,
-    last: np.ndarray,
-    matches: np.ndarray,
+    layout: Layout,
+    row: np.ndarray,
     edge: np.ndarray,
+    counters: np.ndarray,
     distances: np.ndarray,
-    first: int,
+    start: int,
 ) -> None:
-    for position in range(len(letters) // LANES):
-        table, bit = matches[position // _BITS], 1 << position % _BITS
-        for lane in range(LANES):
-            table[letters[np.uint64(position * LANES + lane)], lane] |= bit
-    like, size = doubled(matches), matches.shape[1] * LANES
-    totals = np.empty(len(starts), np.int32)  # the distance after each word
-    for query in range(len(distances)):
-        start, stop, total = offsets[query], offsets[query + 1], like
-        for word in range(0, len(matches), 2):
-            going_on = (
-                load_as(like, starts, word * LANES) == 0,
-                load_as(like, starts, (word + 1) * LANES) == 0,
-            )
-            ends = _pass(codes[start:stop], matches[word], matches[word + 1], edge, going_on)
-            for k in range(2):
-                (vp, vn), at = ends[k], word + k
-                residues = ~load_as(like, matches, (at + 1) * size - LANES)
-                total = where(going_on[k], total, stop - start)
-                total += popcount(vp & residues) - popcount(vn & residues)
-                store(totals, at * LANES, total)
-        row = distances[query, first:]
-        for k in range(len(last)):
-            row[k] = totals[np.uint64(last[k])]
+    for k in range(len(distances)):
+        query = codes[offsets[k] : offsets[k + 1]]
+        if layout.crossing:
+            _by_rows(query, layout.matches, layout.starts, row)
+        else:
+            _by_columns(query, layout.matches, layout.starts, row, edge)
+        add_rises(layout, row, counters, distances[k, start:])
 
 
 @inline
-def _pass(
-    query: np.ndarray,
-    matches: np.ndarray,
-    next_matches: np.ndarray,
-    edge: np.ndarray,
-    going_on: tuple[Lanes, Lanes],
-) -> tuple[tuple[Lanes, Lanes], tuple[Lanes, Lanes]]:
-    """`edge` holds HN and not-HP of the last word, for each residue. Their signs carry."""
-    zero = doubled(matches)
-    limit, next_limit = where(going_on[0], zero, _NEVER), where(going_on[1], zero, _NEVER)
-    word = next_word = ~zero, zero
-    for i in range(len(query)):
-        row, at = query[i] * LANES, 2 * i * LANES
-        hn, not_hp = load_as(zero, edge, at), load_as(zero, edge, at + LANES)
-        carries = splat(zero, hn < limit), splat(zero, not_hp < limit)
-        word, (hn, not_hp) = advance(load_as(zero, matches, row), word, carries)
-        carries = splat(zero, hn < next_limit), splat(zero, not_hp < next_limit)
-        next_word, (hn, not_hp) = advance(load_as(zero, next_matches, row), next_word, carries)
-        store(edge, at, hn)
-        store(edge, at + LANES, not_hp)
-    return word, next_word
+def _cell(
+    equal: Lanes, vp: Lanes, vn: Lanes, not_hp: Lanes, hn: Lanes
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Take VP and VN one column on, and HP and HN one row. Keeping not-HP saves two negations."""
+    xv, xh = equal | vn, equal | hn
+    return hn | (not_hp & ~xv), xv & ~not_hp, (xh | vp) & ~vn, xh & vp
 
 
 @inline
-def advance(
-    equal: Lanes, word: tuple[Lanes, Lanes], carries: tuple[Lanes, Lanes]
-) -> tuple[tuple[Lanes, Lanes], tuple[Lanes, Lanes]]:
-    """Take a word's VP and VN past one residue. Also return HN and not-HP, whose top bits carry."""
-    vp, vn = word
-    hn_shifted = ((equal & vp) + (vp + carries[0])) ^ (vp & ~equal)  # the carries of this sum
-    d0 = hn_shifted | equal | vn
-    not_hp = (d0 | vp) & ~vn
-    not_hp_shifted = not_hp + not_hp + carries[1]
-    return (hn_shifted | (not_hp_shifted & ~d0), d0 & ~not_hp_shifted), (d0 & vp, not_hp)
+def _by_columns(
+    query: np.ndarray, matches: np.ndarray, starts: np.ndarray, row: np.ndarray, edge: np.ndarray
+) -> None:
+    """Write the last `row`'s not-HP and HN, a step at a time. `edge` holds each VP and VN."""
+    for step in range(len(starts)):
+        start = load(starts, step * WORDS)
+        not_hp, hn = registers(splat(row, 0)), registers(splat(row, 0))
+        i = 0
+        while i < len(query):
+            vp, vn = load(edge, 2 * i * WORDS) | start, load(edge, (2 * i + 1) * WORDS) & ~start
+            at = query[np.uint64(i)] * matches.shape[1] + step * SPAN
+            for j in range(STEP):
+                equal = load(matches, at + j * WORDS)
+                vp, vn, not_hp[j], hn[j] = _cell(equal, vp, vn, not_hp[j], hn[j])
+            store(edge, 2 * i * WORDS, vp)
+            store(edge, (2 * i + 1) * WORDS, vn)
+            i += 1
+        for j in range(STEP):
+            store(row, 2 * (step * SPAN + j * WORDS), not_hp[j])
+            store(row, 2 * (step * SPAN + j * WORDS) + WORDS, hn[j])
+
+
+@inline
+def _by_rows(query: np.ndarray, matches: np.ndarray, starts: np.ndarray, row: np.ndarray) -> None:
+    """Do as `_by_columns` does, for targets that cross lanes."""
+    for at in range(0, len(row), WORDS):
+        store(row, at, splat(row, 0))
+    for letter in query:
+        equals, first_starts = matches[letter], load(starts, 0)
+        vn = _entering_vn(equals, starts, row)
+        first_column = vn & ~first_starts, load(row, 0), load(row, WORDS)
+        vp = splat(row, 0)  # known only at the end, but it matters to the first column alone
+        for step in range(len(starts)):
+            start = load(starts, step * WORDS)
+            vp, vn = vp | start, vn & ~start
+            for j in range(STEP):
+                at = step * SPAN + j * WORDS
+                above = load(row, 2 * at), load(row, 2 * at + WORDS)
+                vp, vn, not_hp, hn = _cell(load(equals, at), vp, vn, above[0], above[1])
+                store(row, 2 * at, not_hp)
+                store(row, 2 * at + WORDS, hn)
+        vn, not_hp, hn = first_column
+        _, _, not_hp, hn = _cell(load(equals, 0), add_as_one(vp, vp) | first_starts, vn, not_hp, hn)
+        store(row, 0, not_hp)
+        store(row, WORDS, hn)
+
+
+@inline
+def _entering_vn(equals: np.ndarray, starts: np.ndarray, row: np.ndarray) -> Lanes:
+    """Return the VN that enters each lane. Like a carry, it starts at a match and runs under HP."""
+    made = stopped = splat(row, 0)
+    for step in range(len(starts)):
+        made_here, stopped_here = splat(row, 0), load(starts, step * WORDS)
+        for j in range(STEP):
+            at = step * SPAN + j * WORDS
+            not_hp = load(row, 2 * at)
+            made_here = (made_here | load(equals, at)) & ~not_hp
+            stopped_here |= not_hp
+        made, stopped = made_here | (made & ~stopped_here), stopped | stopped_here
+    passed = made | ~stopped
+    return add_as_one(passed, made) ^ passed ^ made

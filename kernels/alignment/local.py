@@ -1,6 +1,5 @@
 """The best local alignment, and the sum over all of them."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,9 @@ from seqsvm.core.checks import check_number
 from seqsvm.core.simd import lane_count
 from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.base import AlignmentKernel
+from seqsvm.kernels.alignment.ladder import Ladder
 from seqsvm.kernels.alignment.lanes import tiling_by_length
-from seqsvm.kernels.alignment.precision import (
-    best_score_attempts,
-    matrix_values,
-    own_values,
-    sum_attempts,
-)
+from seqsvm.kernels.alignment.precision import best_scores, log_sums
 from seqsvm.kernels.alignment.scoring import Scoring
 from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.tiles import Tiling
@@ -58,15 +53,18 @@ class SmithWaterman(AlignmentKernel):
         self.alphabet = alphabet
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
-        attempts = best_score_attempts(self._scoring(X, Y), gpu.takes(X))
-        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (8e10, lane_count(np.int8))
-        return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes, exact=True)
+        values = self._ladder(self._scoring(X, Y)).matrix
+        return tiling_by_length(X, Y, values, *gpu.pace(X, 8e10, lane_count(np.int8)), exact=True)
 
-    def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
+    def _ladder(self, scoring: Scoring) -> Ladder:
+        return best_scores(scoring)
+
+    def _self_similarities(self, X: Encoded) -> np.ndarray:
+        scoring = self._scoring(X)
         scores = X.sum_over_residues(scoring.scores.diagonal())
         unusual = np.flatnonzero(X.sum_over_residues(~scoring.self_aligning))
         if len(unusual):
-            scores[unusual] = own_values(best_score_attempts(scoring), X.take(unusual))
+            scores[unusual] = self._paired(X, X, unusual, unusual)
         return scores
 
 
@@ -106,9 +104,8 @@ class LocalAlignment(AlignmentKernel):
         check_number("beta", self.beta)
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
-        attempts = sum_attempts(self._scoring(X, Y), self.beta, gpu.takes(X))
-        speed, lanes = (gpu.SPEED, gpu.THREADS) if gpu.takes(X) else (2e10, lane_count(np.float32))
-        return tiling_by_length(X, Y, partial(matrix_values, attempts), speed, lanes)
+        values = self._ladder(self._scoring(X, Y)).matrix
+        return tiling_by_length(X, Y, values, *gpu.pace(X, 2e10, lane_count(np.float32)))
 
-    def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
-        return own_values(sum_attempts(scoring, self.beta, large=True), X)
+    def _ladder(self, scoring: Scoring) -> Ladder:
+        return log_sums(scoring, self.beta)

@@ -1,43 +1,63 @@
 """Sequences laid end to end in the lanes of a vector, so that no lane waits for the longest."""
 
+from typing import Any
+
 import numpy as np
 
 from seqsvm.core.jit import jit
+from seqsvm.core.simd import lane_count
+from seqsvm.kernels.alphabets import Encoded
+
+
+def padded_table(scores: np.ndarray, padding: Any, dtype: Any) -> np.ndarray:
+    """Return `scores` with one more letter, which pads sequences, in rows of whole vectors."""
+    width = lane_count(dtype)
+    table = np.full((len(scores) + 1, (len(scores) // width + 1) * width), padding, dtype)
+    table[:-1, : len(scores)] = scores
+    return table
+
+
+def steps_of(X: Encoded, step: int) -> np.ndarray:
+    """Return how many steps of `step` positions each sequence takes. An empty one takes one."""
+    return np.maximum(X.lengths + (step - 1), step) // step
+
+
+def deal(sizes: np.ndarray, width: int) -> np.ndarray:
+    """Put each run of steps in the emptiest of `width` lanes, and return its first slot.
+
+    A slot is step x `width` + lane. The lanes end evenly if the runs come longest first.
+    """
+    firsts = np.empty_like(sizes)
+    _deal(sizes, np.arange(width), firsts)
+    return firsts
+
+
+def pack(X: Encoded, width: int, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the padded letters by position and lane, and each sequence's first and last slot."""
+    sizes = steps_of(X, step)
+    firsts = deal(sizes, width)
+    lasts = firsts + (sizes - 1) * width
+    n_positions = (lasts.max() // width + 1) * step
+    letters = np.full((n_positions, width), len(X.alphabet.letters), X.codes.dtype)
+    _write_down_lanes(X.codes, X.offsets, firsts, step, letters)
+    return letters, firsts, lasts
 
 
 @jit
-def pack(
-    codes: np.ndarray, offsets: np.ndarray, chosen: np.ndarray, width: int, step: int, padding: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Put each `chosen` sequence, padded to whole steps of positions, in the emptiest lane.
+def _deal(sizes: np.ndarray, free: np.ndarray, firsts: np.ndarray) -> None:
+    for k in range(len(sizes)):
+        slot = free[0]
+        for lane in range(len(free)):
+            slot = min(slot, free[lane])
+        firsts[k] = slot
+        free[slot % len(free)] += sizes[k] * len(free)
 
-    The lanes end evenly if the sequences come longest first. Returns the letters by position and
-    lane; by step and lane, whether a sequence starts there; and for each sequence, the flat index
-    of its last step and lane.
-    """
-    filled, first = np.empty(width, np.int64), np.empty(len(chosen), np.int64)
-    last = np.empty(len(chosen), np.int64)
-    for lane in range(width):
-        filled[lane] = lane  # flat indices, so that the least tells both the step and the lane
-    steps = 0
-    for k, target in enumerate(chosen):
-        slot = filled[0]
-        for lane in range(width):
-            slot = min(slot, filled[lane])
-        first[k] = slot
-        last[k] = slot + max(0, offsets[target + 1] - offsets[target] - 1) // step * width
-        filled[slot % width] = last[k] + width
-        steps = max(steps, last[k] // width + 1)
-    letters = np.empty(steps * step * width, codes.dtype)
-    for at in range(len(letters)):
-        letters[at] = padding
-    starts = np.empty(steps * width, np.uint8)
-    for at in range(len(starts)):
-        starts[at] = at < width
-    for k, target in enumerate(chosen):
-        starts[first[k]] = 1
-        at = first[k] // width * step * width + first[k] % width
-        for code in codes[offsets[target] : offsets[target + 1]]:
-            letters[np.uint64(at)] = code
-            at += width
-    return letters, starts, last
+
+@jit
+def _write_down_lanes(
+    codes: np.ndarray, offsets: np.ndarray, firsts: np.ndarray, step: int, letters: np.ndarray
+) -> None:
+    for k in range(len(firsts)):
+        top, lane = firsts[k] // letters.shape[1] * step, np.uint64(firsts[k] % letters.shape[1])
+        for position in range(offsets[k + 1] - offsets[k]):
+            letters[np.uint64(top + position), lane] = codes[np.uint64(offsets[k] + position)]

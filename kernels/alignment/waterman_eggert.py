@@ -1,7 +1,6 @@
 """The sum of several local alignments, which sees repeats and shuffled domains."""
 
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,10 +8,10 @@ from seqsvm.core.checks import check_integer
 from seqsvm.core.simd import lane_count
 from seqsvm.kernels.alignment.base import AlignmentKernel
 from seqsvm.kernels.alignment.declumping import Rule, disjoint_scores
+from seqsvm.kernels.alignment.ladder import Found, Ladder, Pairs
 from seqsvm.kernels.alignment.lanes import tiling_by_length
-from seqsvm.kernels.alignment.precision import Attempt, matrix_values, own_values
+from seqsvm.kernels.alignment.packing import padded_table
 from seqsvm.kernels.alignment.scoring import Scoring
-from seqsvm.kernels.alignment.walk import Pairs, jobs_of, padded_table
 from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.tiles import Tiling
 
@@ -60,45 +59,44 @@ class WatermanEggert(AlignmentKernel):
         check_integer("n_alignments", self.n_alignments, high=1000)
 
     def _tiling(self, X: Encoded, Y: Encoded) -> Tiling:
-        values = partial(matrix_values, self._attempts(self._scoring(X, Y)))
+        values = self._ladder(self._scoring(X, Y)).matrix
         return tiling_by_length(X, Y, values, speed=1e10 / self.n_alignments, exact=True)
 
-    def _align_each_with_itself(self, X: Encoded, scoring: Scoring) -> np.ndarray:
-        return own_values(self._attempts(scoring), X)
-
-    def _attempts(self, scoring: Scoring) -> list[Attempt]:
+    def _ladder(self, scoring: Scoring) -> Ladder:
         factor = scoring.denominator
         scaled = scoring.times(factor).rounded() if factor else scoring
         ranges = {np.int16: _INT16_RANGE} if factor and scaled.magnitude < 1000 else {}
-        return [
-            partial(_sums, scaled, factor or 1, self.n_alignments, dtype, limit)
+        ways = [
+            _Sums(scaled, factor or 1, self.n_alignments, dtype, limit)
             for dtype, limit in (ranges | {np.float64: np.inf}).items()
         ]
+        return Ladder([ways[0].for_all], [way.for_pairs for way in ways])
 
 
-def _sums(
-    scoring: Scoring,
-    factor: int,
-    count: int,
-    dtype: type,
-    limit: float,
-    queries: Encoded,
-    targets: Encoded,
-    pairs: Pairs,
-) -> tuple[np.ndarray, np.ndarray]:
-    rule = Rule(*np.array([scoring.gap_open, scoring.gap_extend, -limit], dtype))
-    table, width = padded_table(scoring.scores, -limit, dtype), lane_count(dtype)
-    jobs, chosen = jobs_of(pairs, len(queries), len(targets))
-    found = []
-    for first, stop, start, end in jobs:
-        these = queries.between(first, stop)
-        batches = [targets.take(chosen[at:end][:width]) for at in range(start, end, width)]
-        scores = [
-            disjoint_scores(rule, table, count, these, batch)
-            if batch.lengths.max() < limit  # columns are counted in the lanes too
-            else np.full((len(these), len(batch), count), np.inf)
-            for batch in batches
+class _Sums(NamedTuple):
+    scoring: Scoring
+    factor: int
+    n_alignments: int
+    dtype: type
+    limit: float
+
+    def for_all(self, queries: Encoded, targets: Encoded, wanted: object = None) -> Found:
+        scoring, limit, width = self.scoring, self.limit, lane_count(self.dtype)
+        rule = Rule(*np.array([scoring.gap_open, scoring.gap_extend, -limit], self.dtype))
+        table = padded_table(scoring.scores, -limit, self.dtype)
+        scores = np.full((len(queries), len(targets), self.n_alignments), np.inf)
+        for at in range(0, len(targets), width):
+            batch = targets.between(at, at + width)
+            if batch.lengths.max() < limit:  # columns are counted in the lanes too
+                found = disjoint_scores(rule, table, self.n_alignments, queries, batch)
+                scores[:, at : at + width] = found
+        return scores.sum(axis=2) / self.factor, scores[..., 0] >= limit - scoring.magnitude
+
+    def for_pairs(self, queries: Encoded, targets: Encoded, pairs: Pairs) -> Found:
+        rows, starts = np.unique(pairs[0], return_index=True)
+        found = [
+            self.for_all(queries.between(row, row + 1), targets.take(columns))
+            for row, columns in zip(rows, np.split(pairs[1], starts[1:]), strict=True)
         ]
-        found.append(np.hstack(scores).reshape(-1, count))
-    every = np.vstack(found)
-    return every.sum(axis=1) / factor, every[:, 0] >= limit - scoring.magnitude
+        values, failed = (np.hstack(parts)[0] for parts in zip(*found, strict=True))
+        return values, failed

@@ -3,11 +3,8 @@
 import numpy as np
 from Bio.Seq import reverse_complement
 
-from seqsvm.core.parallel import run
 from seqsvm.kernels.alignment.local import SmithWaterman
-from seqsvm.kernels.alignment.precision import best_score_attempts, pair_values
-from seqsvm.kernels.alignment.scoring import Scoring
-from seqsvm.kernels.sequences import Sequences, encode_together
+from seqsvm.kernels.sequences import Sequences
 
 # Gap costs, and the lambda and K of chance scores. With a match worth 5, gaps as cheap as a
 # protein's would let unrelated DNA align from end to end.
@@ -16,7 +13,6 @@ _SETTINGS = {
     "dna": (16, 4, 0.17, 0.08),
     "text": (16, 4, 0.17, 0.08),
 }
-_PAIRS_PER_TASK = 1024
 
 
 class Aligner:
@@ -44,9 +40,9 @@ class Aligner:
     def paired(
         self, X: Sequences, Y: Sequences, rows: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
-        """Return the score of each pair. `rows` must be sorted."""
+        """Return the score of each pair."""
         strands = [X, _other_strand(X)] if self.alphabet == "dna" else [X]
-        return np.max([self._paired(strand, Y, rows, columns) for strand in strands], axis=0)
+        return np.max([self.kernel.paired(strand, Y, rows, columns) for strand in strands], axis=0)
 
     def norms(self, X: Sequences) -> np.ndarray:
         """Return the root of each self-score. Dividing by two of them gives a similarity."""
@@ -55,23 +51,6 @@ class Aligner:
     def chance_scores(self, cells: np.ndarray, expected: float) -> np.ndarray:
         """Return the scores that unrelated sequences reach `expected` times in so many `cells`."""
         return np.log1p(self._constant / expected * cells) / self._scale
-
-    def _paired(
-        self, X: Sequences, Y: Sequences, rows: np.ndarray, columns: np.ndarray
-    ) -> np.ndarray:
-        x, y = encode_together(self.alphabet, X, Y)
-        attempts = best_score_attempts(
-            Scoring.of("auto", self.kernel.gap_open, self.kernel.gap_extend, x, y)
-        )
-        order = np.lexsort((-y.lengths[columns], rows))
-
-        def align(start: int) -> np.ndarray:
-            part = order[start : start + _PAIRS_PER_TASK]
-            return pair_values(attempts, x, y, (rows[part], columns[part]))
-
-        scores = np.empty(len(rows))
-        scores[order] = np.concatenate([[], *run(align, range(0, len(rows), _PAIRS_PER_TASK))])
-        return scores
 
 
 def _other_strand(X: Sequences) -> Sequences:

@@ -90,6 +90,23 @@ def spread(
     return [results[index] for index in range(len(items))]
 
 
+def deliver(
+    function: Callable[[Item], Result],
+    receive: Callable[[Item, Result], None],
+    items: Sequence[Item],
+    *,
+    label: str,
+    costs: Sequence[float] | None = None,
+    worth_sending: bool = True,
+) -> None:
+    """Do as `spread` does, but keep no result: `receive` each in this process as it comes."""
+    if worth_sending and "executor" in current_settings():
+        for index, result in on_executor(function, items, label=label, costs=costs):
+            receive(items[index], result)
+    else:
+        run(lambda item: receive(item, function(item)), items, label=label, costs=costs)
+
+
 def stop_if_cancelled() -> None:
     """End a task whose `run` was interrupted. Long loops call it, since Ctrl-C hits one thread."""
     if any(ended.is_set() for ended in _enclosing_runs.get()):

@@ -149,6 +149,19 @@ def doubled(typing: Any, like: Any) -> Any:
 
 
 @intrinsic
+def registers(typing: Any, value: Any) -> Any:
+    """Return eight copies of a vector. Only loops of a constant length should index them."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        slots = cgutils.alloca_once(builder, arguments[0].type, size=8)
+        for slot in range(8):
+            builder.store(arguments[0], cgutils.gep(builder, slots, slot))
+        return slots
+
+    return types.CPointer(value)(value), emit
+
+
+@intrinsic
 def lane_numbers(typing: Any, like: Any) -> Any:
     """Return the vector 0, 1, 2, ... of `like`'s type."""
     vector = _vector_like(like)
@@ -213,14 +226,6 @@ def _binary(build: Callable[..., Any]) -> Any:
     return operation
 
 
-def _unary(build: Callable[..., Any]) -> Any:
-    @intrinsic
-    def operation(typing: Any, a: Any) -> Any:
-        return _lane_wise(build, a)
-
-    return operation
-
-
 def _instruction(*names: str | None) -> Callable[..., Any]:
     return lambda builder, vector, *values: getattr(builder, _by_kind(vector, *names))(*values)
 
@@ -247,7 +252,14 @@ maximum = _binary(_choice(">"))
 minimum = _binary(_choice("<"))
 add_saturating = _binary(_llvm(None, "sadd.sat", "uadd.sat"))
 subtract_saturating = _binary(_llvm(None, "ssub.sat", "usub.sat"))
-popcount = _unary(_llvm(None, "ctpop"))
+
+
+@_binary
+def add_as_one(builder: Any, vector: Vector, a: Any, b: Any) -> Any:
+    """Add two vectors of integers as two long numbers, whose lowest digits are in lane 0."""
+    number = ir.IntType(vector.lanes * vector.dtype.bitwidth)
+    total = builder.add(builder.bitcast(a, number), builder.bitcast(b, number))
+    return builder.bitcast(total, a.type)
 
 
 @intrinsic

@@ -49,3 +49,11 @@ def test_exp_is_accurate_and_underflows_to_zero(dtype, reach):
     x = np.append(np.linspace(-reach, reach, 4094), [-1e4, -np.inf]).astype(dtype)
     found = mapped(lambda a, b: exp(a), x, x)
     assert_allclose(found, np.exp(x.astype(float)), rtol=4 * np.finfo(dtype).eps)
+
+
+def test_a_long_sum_carries_from_lane_to_lane():
+    a, b = np.random.default_rng(0).choice([-1, -1, 0, 1], (2, 128)).astype(np.int8)
+    found = mapped(lambda a, b: simd.add_as_one(a, b), a, b)
+    for x, y, total in zip(*(v.reshape(-1, simd.VECTOR_BYTES) for v in (a, b, found)), strict=True):
+        x, y, total = (int.from_bytes(digits, "little") for digits in (x, y, total))
+        assert total == (x + y) % 256**simd.VECTOR_BYTES

@@ -100,6 +100,26 @@ def test_a_few_long_sequences_among_short_ones():
     assert_array_equal(SmithWaterman(normalize=False)(X[2:-1], X), expected[2:-1])
 
 
+@pytest.mark.parametrize(("gap_open", "gap_extend"), [(11, 1), (11, 0), (90, 0.1), (1, 3)])
+def test_a_lone_pair_with_gaps_that_span_most_of_it(gap_open, gap_extend):
+    a, b, c, insert = random_sequences(17, [80, 80, 80, 700])
+    pair = [a + insert + b + c, a + b + insert[::-1] + c]
+    settings = {"gap_open": gap_open, "gap_extend": gap_extend}
+    for x, y in (pair, pair[::-1]):
+        best = SmithWaterman(normalize=False, **settings)([x], [y])
+        assert_allclose(best, biopython_scores([x], [y], **settings), rtol=1e-12)
+        summed = LocalAlignment(normalize=False, **settings)([x], [y])
+        assert_allclose(summed, kernel_by_rows(x, y, **settings), rtol=1e-9)
+
+
+def test_listed_pairs_may_come_in_any_order():
+    X = random_sequences(18, range(40)) + relatives(19, 300, 5)
+    rows, columns = np.random.default_rng(0).integers(len(X), size=(2, 500))
+    kernel = SmithWaterman().fit(X)
+    found = kernel.paired(kernel.prepare(X), kernel.prepare(X[::-1]), rows, columns)
+    assert_array_equal(found, biopython_scores(X, X[::-1])[rows, columns])
+
+
 def test_nucleotides_use_their_own_matrix_and_u_is_t():
     X = relatives(3, 90, 8, "ACGT" * 8 + "NRY")
     expected = biopython_scores(X, X, substitution_matrices.load("NUC.4.4"))

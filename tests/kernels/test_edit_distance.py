@@ -54,3 +54,15 @@ def test_each_fold_learns_gamma_from_its_own_training_rows():
 
 def test_identical_sequences_have_a_usable_gamma():
     assert_array_equal(EditDistance()(["ACG", "acg"]), np.ones((2, 2)))
+
+
+@pytest.mark.parametrize("letters", ["AC", "ACDEFGHIKLMNPQRSTVWY"])
+@pytest.mark.parametrize(
+    "lengths",
+    [np.arange(9000) % 23, [0] * 600, [700] * 400, [90_000, 50, 0], [2000, *[9] * 1500]],
+    ids=["short", "empty", "few and long", "one very long", "one among many"],
+)
+def test_any_mixture_of_lengths_equals_rapidfuzz(lengths, letters):
+    X = random_sequences([0, 1, 30, 400], letters)
+    Y = random_sequences(lengths, letters[::-1])
+    assert_array_equal(EditDistance(alphabet="protein").distances(X * 20, Y), reference(X * 20, Y))

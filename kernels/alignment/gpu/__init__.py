@@ -16,13 +16,18 @@ SPEED = 3e12  # cells a second; a guess, which only sets the size of tiles
 MOST_LETTERS = 128  # in shared memory, with the one that pads
 
 
-def takes(X: Encoded) -> bool:
-    """Return whether these sequences are to be aligned on the GPU."""
-    return on_gpu() and len(X.alphabet.letters) < MOST_LETTERS
+def takes(n_letters: int) -> bool:
+    """Return whether sequences over so many letters are to be aligned on the GPU."""
+    return on_gpu() and n_letters < MOST_LETTERS
+
+
+def pace(X: Encoded, speed: float, lanes: int) -> tuple[float, int]:
+    """Return the GPU's cells a second and lanes if it takes `X`, and else the CPU's as given."""
+    return (SPEED, THREADS) if takes(len(X.alphabet.letters)) else (speed, lanes)
 
 
 def walk(*arguments: Any) -> np.ndarray:
-    """Do as the CPU's `walk` does, for all pairs."""
+    """Do as the CPU's `walk` does."""
     from seqsvm.kernels.alignment.gpu import strips
 
     return strips.walk(*arguments)

@@ -18,7 +18,7 @@ def packed(low: Any, high: Any) -> Any:
 
 
 def saturating_operations(native: bool) -> dict[str, Callable[..., Any]]:
-    """Return the operations of `Best.cell`, for scores that count from 0 and are checked after."""
+    """Return the operations of `Best`, for scores that count from 0 and are checked after."""
     portable_add = on_device(_add, np=np)
     add = _instruction("add.s16x2") if native else portable_add
     maximum = _instruction("max.s16x2") if native else on_device(_maximum, np=np)

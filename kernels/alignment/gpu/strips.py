@@ -15,13 +15,10 @@ _ROWS = 32  # in a strip
 _PORTABLE_ROWS = 16  # the compiler would not unroll more of that longer code into registers
 
 
-def walk(
-    rule: Any, table: np.ndarray, queries: Encoded, targets: Encoded, pairs: None
-) -> np.ndarray:
+def walk(rule: Any, table: np.ndarray, queries: Encoded, targets: Encoded) -> np.ndarray:
     """Return the totals of all pairs, in int16 or float32."""
     table = np.ascontiguousarray(table[:, : len(table)])
-    totals = (_best_scores if isinstance(rule, Best) else _sums)(rule, table, queries, targets)
-    return totals.ravel()
+    return (_best_scores if isinstance(rule, Best) else _sums)(rule, table, queries, targets)
 
 
 def _sums(rule: Sum, table: np.ndarray, queries: Encoded, targets: Encoded) -> np.ndarray:
@@ -63,7 +60,8 @@ def sum_kernel() -> Any:
 
 
 def _kernel(rules: Any, dtype: type, n_rows: int, operations: dict[str, Any]) -> Any:
-    cell, collect = (on_device(step, **operations) for step in (rules.cell, rules.collect))
+    steps = rules.match, rules.cell, rules.add
+    match, cell, add = (on_device(step, **operations) for step in steps)
     stride = n_rows + 1  # is odd, so each letter's scores start in another bank of shared memory
 
     @cuda.jit
@@ -96,19 +94,14 @@ def _kernel(rules: Any, dtype: type, n_rows: int, operations: dict[str, Any]) ->
                 for row in range(n_rows):
                     left[row] = across[row] = zero
                 corner, at = zero, cuda.blockIdx.x * block_size + thread
-                for j in range(start, stop + 1):  # `Best.collect` sees a column from the next
-                    scores = profile[codes[j] if j < stop else n_letters - 1]
+                for j in range(start, stop):
+                    scores = profile[codes[j]]
                     diagonal, down = corner, edge[at + threads] if top else zero
                     corner = edge[at] if top else zero
-                    for row in range(0, n_rows, 2):
-                        upper, across[row], down, above = cell(
-                            rule, diagonal, scores[row], across[row], down
-                        )
-                        lower, across[row + 1], down, below = cell(
-                            rule, left[row], scores[row + 1], across[row + 1], down
-                        )
-                        diagonal, left[row], left[row + 1] = left[row + 1], upper, lower
-                        total = collect(rule, total, above, below)
+                    for row in range(n_rows):
+                        found, diagonal = match(rule, diagonal, scores[row]), left[row]
+                        left[row], across[row], down, _ = cell(rule, found, across[row], down)
+                        total = add(rule, total, found)
                     edge[at], edge[at + threads] = left[n_rows - 1], down
                     at += 2 * threads
             if target < n_targets:

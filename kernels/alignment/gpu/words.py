@@ -1,4 +1,4 @@
-"""Levenshtein distances, with 64 positions of the query as a strip."""
+"""Levenshtein distances by Myers' bit vectors, with 64 positions of the query as a strip."""
 
 from typing import Any
 
@@ -6,13 +6,10 @@ import numpy as np
 from numba import cuda
 
 from seqsvm.kernels.alignment.gpu import MOST_LETTERS
-from seqsvm.kernels.alignment.gpu.device import launch, on_device, padded_rows
-from seqsvm.kernels.alignment.levenshtein import advance
+from seqsvm.kernels.alignment.gpu.device import launch, padded_rows
 from seqsvm.kernels.alphabets import Encoded
 
 _BITS = 64
-
-_advance = on_device(advance)
 
 
 def levenshtein(queries: Encoded, targets: Encoded) -> np.ndarray:
@@ -52,10 +49,13 @@ def distance_kernel(
             vp, vn, at = np.int64(-1), np.int64(0), cuda.blockIdx.x * block_size + thread
             for j in range(start, stop):
                 carries = np.int64(edge[at] if top else 0)
-                (vp, vn), (hn, not_hp) = _advance(
-                    matches[codes[j]], (vp, vn), (carries & 1, carries >> 1)
-                )
-                edge[at] = (hn < 0) + 2 * (not_hp < 0)
+                equal = matches[codes[j]]
+                hn_shifted = ((equal & vp) + vp + (carries & 1)) ^ (vp & ~equal)
+                d0 = hn_shifted | equal | vn
+                not_hp = (d0 | vp) & ~vn
+                not_hp_shifted = not_hp + not_hp + (carries >> 1)
+                edge[at] = (d0 & vp < 0) + 2 * (not_hp < 0)
+                vp, vn = hn_shifted | (not_hp_shifted & ~d0), d0 & ~not_hp_shifted
                 at += threads
             residues = ~matches[padding]
             total += np.int64(cuda.popc(np.uint64(vp & residues)))
