@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -56,10 +56,10 @@ class Tiling:
     orders: Pair | None = None
     least_width: int = 0
 
-    @property
+    @cached_property
     def seconds(self) -> float:
         """One thread's rough time for the whole matrix, both halves of a symmetric one."""
-        rows, columns = (float(np.sum(sizes + 1)) for sizes in self.sizes)
+        rows, columns = (float(sizes.sum() + len(sizes)) for sizes in self.sizes)
         return rows * columns / self.speed
 
     def matrix(
@@ -91,9 +91,11 @@ class Tiling:
 
     def _cut(self, halved: bool) -> Iterator[tuple[Tile, float]]:
         """Yield each tile, and its seconds."""
+        (n_rows, n_columns), seconds = map(len, self.sizes), self.seconds / (1 + halved)
+        if seconds < _TILE_OVERHEAD and n_rows <= min(self.height, _LARGEST_TILE / n_columns):
+            yield (slice(0, n_rows), slice(0, n_columns)), seconds
+            return
         row_ends, column_ends = (np.cumsum(np.append(0.0, sizes + 1)) for sizes in self.sizes)
-        n_columns = len(column_ends) - 1
-        seconds = self.seconds / (1 + halved)
         work = self.speed * min((seconds * _TILE_OVERHEAD) ** 0.5, _LONGEST_TILE)
         step = min(self.column_step or n_columns, n_columns)
         least = min(max(step, self.least_width), n_columns)

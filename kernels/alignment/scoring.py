@@ -8,7 +8,7 @@ import numpy as np
 from Bio.Align import substitution_matrices
 
 from seqsvm.core.errors import SeqsvmError, preview, unknown_name
-from seqsvm.kernels.alphabets import Alphabet
+from seqsvm.kernels.alphabets import Alphabet, Encoded
 
 _DEFAULT_MATRIX = {"protein": "BLOSUM62", "dna": "NUC.4.4"}
 _TEXT_MATCH, _TEXT_MISMATCH = 5.0, -4.0  # as in NUC.4.4, which suits the default gap costs
@@ -29,20 +29,20 @@ class Scoring:
     gap_open: float
     gap_extend: float
 
-    @classmethod
-    def of(cls, matrix: Any, gap_open: float, gap_extend: float, *sides: Any) -> Self:
+    @staticmethod
+    def of(matrix: Any, gap_open: float, gap_extend: float, *sides: Encoded) -> "Scoring":
         """Return the scoring of encoded sequences, refusing letters that `matrix` cannot score."""
         alphabet = sides[0].alphabet
-        scores = (_named_scores if isinstance(matrix, str) else _scores)(matrix, alphabet)
-        unscored = np.isnan(scores.diagonal())
-        if unscored.any():
-            used = sum(np.bincount(side.codes, minlength=len(scores)) for side in sides) > 0
-            if missing := [alphabet.letters[code] for code in np.flatnonzero(used & unscored)]:
-                raise SeqsvmError(
-                    f"The substitution matrix has no scores for {preview(missing)}, nor for an "
-                    f"unknown residue. Give a matrix that covers these {alphabet.name} sequences."
-                )
-        return cls(np.nan_to_num(scores), float(gap_open), float(gap_extend))
+        build = _named_scoring if isinstance(matrix, str) else _scoring
+        scoring, unscored = build(matrix, alphabet, float(gap_open), float(gap_extend))
+        missing = [code for code in unscored if any(code in side.codes for side in sides)]
+        if missing:
+            raise SeqsvmError(
+                "The substitution matrix has no scores for "
+                f"{preview(alphabet.letters[code] for code in missing)}, nor for an unknown "
+                f"residue. Give a matrix that covers these {alphabet.name} sequences."
+            )
+        return scoring
 
     @cached_property
     def denominator(self) -> int | None:
@@ -98,11 +98,14 @@ def _named_matrix(name: str) -> Any:
     return substitution_matrices.load(name)
 
 
-def _scores(matrix: Any, alphabet: Alphabet) -> np.ndarray:
-    """Return the matrix by `alphabet`'s codes, with NaN for letters that it cannot score."""
+def _scoring(
+    matrix: Any, alphabet: Alphabet, gap_open: float, gap_extend: float
+) -> tuple[Scoring, list[int]]:
+    """Return the scoring by `alphabet`'s codes, and the codes that `matrix` cannot score."""
     matrix = load_matrix(matrix, alphabet.name)
     if matrix is None:
-        return np.where(np.eye(len(alphabet.letters), dtype=bool), _TEXT_MATCH, _TEXT_MISMATCH)
+        scores = np.where(np.eye(len(alphabet.letters), dtype=bool), _TEXT_MATCH, _TEXT_MISMATCH)
+        return Scoring(scores, gap_open, gap_extend), []
     fold = str if alphabet.name == "text" else str.upper
     row_of = {fold(letter): row for row, letter in enumerate(matrix.alphabet)}
     stand_ins = _STAND_INS[alphabet.name]
@@ -110,9 +113,8 @@ def _scores(matrix: Any, alphabet: Alphabet) -> np.ndarray:
         next((row_of[x] for x in letter + stand_ins.get(letter, stand_ins[""]) if x in row_of), -1)
         for letter in alphabet.letters
     ]
-    values = np.full((len(row_of) + 1,) * 2, np.nan)
-    values[:-1, :-1] = np.asarray(matrix)
-    return values[np.ix_(rows, rows)]
+    scores = np.pad(np.asarray(matrix, float), (0, 1))[np.ix_(rows, rows)]
+    return Scoring(scores, gap_open, gap_extend), [c for c, row in enumerate(rows) if row < 0]
 
 
-_named_scores = lru_cache(maxsize=8)(_scores)
+_named_scoring = lru_cache(maxsize=8)(_scoring)
