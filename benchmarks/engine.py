@@ -95,9 +95,9 @@ def shapes(data: Path) -> Iterator[Row]:
 def tiny_classes(data: Path) -> Iterator[Row]:
     X, y = classes(900, 20, n_classes=60)
     with cores(1):
-        for name in MACHINES[:2]:
+        for name, settings in (("SVC", {}), ("NuSVC", {"nu": 0.3})):
             work = f"{name} fit, 60 classes in pairs, n = 600"
-            yield _fit(work, name, X[:600], y[:600], X[600:], STOCK)[0]
+            yield _fit(work, name, X[:600], y[:600], X[600:], STOCK, **settings)[0]
 
 
 def matrices(data: Path) -> Iterator[Row]:

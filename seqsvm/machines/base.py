@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -37,11 +38,13 @@ _NAMED: dict[str, Callable[["KernelMachine"], Kernel | None]] = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class KernelMachine(KernelExpansion, ABC):
     """One or more functions f(x) = sum_i dual_coef_i K(x_i, x) + intercept.
 
     A subclass says which machines there are (`make_tasks`) and how to `_solve` one.
-    `KernelExpansion` describes the attributes that predict.
+    `KernelExpansion` describes the attributes that predict. Machines are dataclasses only for their
+    constructors: a subclass lists the parameters that it adds.
 
     Parameters
     ----------
@@ -57,10 +60,11 @@ class KernelMachine(KernelExpansion, ABC):
         The optimal value, the largest violation of optimality, 1 / |w|, and the solver's steps.
     """
 
-    kernel: KernelLike
-    degree: int
-    gamma: float | str
-    coef0: float
+    kernel: KernelLike = "rbf"
+    _: KW_ONLY
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from the samples `X`, or from their Gram matrix if the kernel is precomputed."""

@@ -1,13 +1,13 @@
 """Support vector classifiers. `docs/formulations.md` derives each dual."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError, unknown_name
-from seqsvm.machines.base import KernelLike
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.quadratic import QuadraticMachine
 from seqsvm.machines.tasks import Task
@@ -18,6 +18,7 @@ from seqsvm.solver.rows import GramRows
 LOSSES = ("hinge", "squared_hinge")
 
 
+@dataclass(eq=False, repr=False)
 class SVC(KernelClassifier, QuadraticMachine):
     """The support vector classifier (Cortes and Vapnik 1995).
 
@@ -37,38 +38,12 @@ class SVC(KernelClassifier, QuadraticMachine):
     array([2.])
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        C: float = 1.0,
-        loss: str = "hinge",
-        multiclass: str = "ovr",
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        class_weight: ClassWeight = None,
-        max_iter: int = -1,
-        cache_size: float = 200,
-        shrinking: bool = True,
-        verbose: bool = False,
-        random_state: object = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.loss = loss
-        self.multiclass = multiclass
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.class_weight = class_weight
-        self.max_iter = max_iter
-        self.cache_size = cache_size
-        self.shrinking = shrinking
-        self.verbose = verbose
-        self.random_state = random_state
+    C: float = 1.0
+    loss: str = "hinge"
+    multiclass: str = "ovr"
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    random_state: object = None
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -98,6 +73,7 @@ class SVC(KernelClassifier, QuadraticMachine):
         return Solution(-found.coefficients, -found.intercept, *found[2:])
 
 
+@dataclass(eq=False, repr=False)
 class NuSVC(KernelClassifier, QuadraticMachine):
     """The classifier with nu in place of C (Schoelkopf et al. 2000).
 
@@ -116,36 +92,11 @@ class NuSVC(KernelClassifier, QuadraticMachine):
         infeasible, the largest feasible one is used.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        nu: float = 0.5,
-        multiclass: str = "ovo",
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        class_weight: ClassWeight = None,
-        max_iter: int = -1,
-        cache_size: float = 200,
-        shrinking: bool = True,
-        verbose: bool = False,
-        random_state: object = None,
-    ) -> None:
-        self.kernel = kernel
-        self.nu = nu
-        self.multiclass = multiclass
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.class_weight = class_weight
-        self.max_iter = max_iter
-        self.cache_size = cache_size
-        self.shrinking = shrinking
-        self.verbose = verbose
-        self.random_state = random_state
+    nu: float = 0.5
+    multiclass: str = "ovo"
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    random_state: object = None
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -45,10 +45,6 @@ class KernelExpansion(BaseEstimator):
         """Return the decision function on other samples of the matrix given to `fit_rows`."""
         return self.decide_scores(self.score_rows(gram, rows))
 
-    def predict_rows(self, gram: np.ndarray | GramRows, rows: np.ndarray) -> np.ndarray:
-        """Return the predictions for other samples of the matrix given to `fit_rows`."""
-        return self.predict_scores(self.score_rows(gram, rows))
-
     def score_rows(self, gram: np.ndarray | GramRows, rows: np.ndarray) -> np.ndarray:
         """Return each machine's f for other samples of the matrix given to `fit_rows`."""
         gram = gram if isinstance(gram, GramRows) else StoredRows(gram)

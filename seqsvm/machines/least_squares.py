@@ -1,11 +1,12 @@
 """Least-squares machines, whose fit is one linear system (Suykens and Vandewalle 1999)."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from seqsvm.core.checks import check_number
-from seqsvm.machines.base import KernelLike, KernelMachine
+from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.regression import KernelRegressor
 from seqsvm.machines.ridge_system import RidgeSystem
@@ -64,6 +65,7 @@ def _solve_bordered(system: RidgeSystem, tasks: Sequence[Task]) -> tuple[np.ndar
     return sums, solved[1:] - np.outer(intercepts, sums), intercepts
 
 
+@dataclass(eq=False, repr=False)
 class LSSVC(_LeastSquares, KernelClassifier):
     """The least-squares classifier, which keeps every sample and has exact, cheap leave-one-out.
 
@@ -76,26 +78,13 @@ class LSSVC(_LeastSquares, KernelClassifier):
         The price of an error: 1 / C is added to the diagonal.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        C: float = 1.0,
-        multiclass: str = "ovr",
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.multiclass = multiclass
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.class_weight = class_weight
+    C: float = 1.0
+    multiclass: str = "ovr"
+    _: KW_ONLY
+    class_weight: ClassWeight = None
 
 
+@dataclass(eq=False, repr=False)
 class LSSVR(_LeastSquares, KernelRegressor):
     """Kernel ridge regression with a free intercept, and exact, cheap leave-one-out.
 
@@ -108,17 +97,4 @@ class LSSVR(_LeastSquares, KernelRegressor):
         The price of an error: 1 / C is added to the diagonal.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        C: float = 1.0,
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
+    C: float = 1.0

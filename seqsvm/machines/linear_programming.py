@@ -4,10 +4,12 @@ Mangasarian (2000); Smola, Schoelkopf and Raetsch (1999). The kernel only suppli
 so it need not be semi-definite.
 """
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from seqsvm.core.checks import check_number
-from seqsvm.machines.base import KernelLike, KernelMachine
+from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.multiclass import ClassWeight, KernelClassifier
 from seqsvm.machines.regression import KernelRegressor
 from seqsvm.machines.tasks import Task
@@ -26,6 +28,7 @@ class _LinearProgramming(KernelMachine):
         check_number("tol", self.tol)
 
 
+@dataclass(eq=False, repr=False)
 class LPSVC(_LinearProgramming, KernelClassifier):
     """The linear-programming classifier, which keeps few samples and suits indefinite kernels.
 
@@ -38,32 +41,18 @@ class LPSVC(_LinearProgramming, KernelClassifier):
         The price of a margin error.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        C: float = 1.0,
-        multiclass: str = "ovr",
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-6,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.multiclass = multiclass
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.class_weight = class_weight
+    C: float = 1.0
+    multiclass: str = "ovr"
+    _: KW_ONLY
+    tol: float = 1e-6
+    class_weight: ClassWeight = None
 
     def _solve(self, gram: GramRows, task: Task, start: np.ndarray | None) -> Solution:
         samples, gains = np.arange(gram.size), np.ones(gram.size)
         return solve_linear(gram, samples, task.targets, gains, self.C * task.weights, self.tol)
 
 
+@dataclass(eq=False, repr=False)
 class LPSVR(_LinearProgramming, KernelRegressor):
     """Linear-programming regression, which keeps few samples and suits indefinite kernels.
 
@@ -78,24 +67,10 @@ class LPSVR(_LinearProgramming, KernelRegressor):
         The half-width of the tube in which errors are free.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        C: float = 1.0,
-        epsilon: float = 0.1,
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-6,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.epsilon = epsilon
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
+    C: float = 1.0
+    epsilon: float = 0.1
+    _: KW_ONLY
+    tol: float = 1e-6
 
     def check_parameters(self) -> None:
         super().check_parameters()

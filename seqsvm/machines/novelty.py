@@ -1,5 +1,6 @@
 """Novelty detection. `docs/formulations.md` derives the dual."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ from sklearn.base import OutlierMixin
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import SeqsvmError
-from seqsvm.machines.base import KernelLike
 from seqsvm.machines.quadratic import QuadraticMachine
 from seqsvm.machines.tasks import Task
 from seqsvm.solver.dual import Dual, Solution
@@ -16,6 +16,7 @@ from seqsvm.solver.rows import GramRows
 _LENIENCY = 1e-10  # so that rounding does not put a sample on the boundary outside
 
 
+@dataclass(eq=False, repr=False)
 class OneClassSVM(OutlierMixin, QuadraticMachine):
     """A region that holds most of the training samples (Schoelkopf et al. 2001).
 
@@ -29,30 +30,7 @@ class OneClassSVM(OutlierMixin, QuadraticMachine):
         support vectors.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        nu: float = 0.5,
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        max_iter: int = -1,
-        cache_size: float = 200,
-        shrinking: bool = True,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.nu = nu
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.max_iter = max_iter
-        self.cache_size = cache_size
-        self.shrinking = shrinking
-        self.verbose = verbose
+    nu: float = 0.5
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return f(x), which is positive inside the region."""

@@ -3,6 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -19,6 +20,7 @@ from seqsvm.solver.rows import GramRows, StoredRows
 from seqsvm.solver.side_by_side import SideBySide
 
 
+@dataclass(eq=False, repr=False)
 class QuadraticMachine(KernelMachine):
     """A kernel machine that is the optimum of a quadratic programme.
 
@@ -32,8 +34,12 @@ class QuadraticMachine(KernelMachine):
         Have no effect, so that code written for scikit-learn runs as it is.
     """
 
-    tol: float
-    max_iter: int
+    _: KW_ONLY
+    tol: float = 1e-3
+    max_iter: int = -1
+    cache_size: float = 200
+    shrinking: bool = True
+    verbose: bool = False
 
     @abstractmethod
     def make_dual(self, task: Task) -> Dual:

@@ -1,11 +1,13 @@
 """Support vector regression. `docs/formulations.md` derives each dual."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.base import RegressorMixin
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.errors import unknown_name
-from seqsvm.machines.base import KernelLike, KernelMachine
+from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.quadratic import QuadraticMachine
 from seqsvm.machines.tasks import Task
 from seqsvm.solver.dual import Dual
@@ -17,6 +19,7 @@ class KernelRegressor(RegressorMixin, KernelMachine):
     """A kernel machine for numbers, with one task whose targets are `y`."""
 
 
+@dataclass(eq=False, repr=False)
 class SVR(KernelRegressor, QuadraticMachine):
     """Regression that ignores errors within epsilon (Vapnik 1995).
 
@@ -33,34 +36,9 @@ class SVR(KernelRegressor, QuadraticMachine):
         max(0, |y - f| - epsilon), or its square.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        C: float = 1.0,
-        epsilon: float = 0.1,
-        loss: str = "epsilon_insensitive",
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        max_iter: int = -1,
-        cache_size: float = 200,
-        shrinking: bool = True,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.epsilon = epsilon
-        self.loss = loss
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.max_iter = max_iter
-        self.cache_size = cache_size
-        self.shrinking = shrinking
-        self.verbose = verbose
+    C: float = 1.0
+    epsilon: float = 0.1
+    loss: str = "epsilon_insensitive"
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -77,6 +55,7 @@ class SVR(KernelRegressor, QuadraticMachine):
         return Dual(targets, -endless, endless, float(self.epsilon), ridge=0.5 / costs)
 
 
+@dataclass(eq=False, repr=False)
 class NuSVR(KernelRegressor, QuadraticMachine):
     """Regression that finds its own epsilon (Schoelkopf et al. 2000).
 
@@ -91,32 +70,8 @@ class NuSVR(KernelRegressor, QuadraticMachine):
         The price of an error.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        nu: float = 0.5,
-        C: float = 1.0,
-        *,
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        max_iter: int = -1,
-        cache_size: float = 200,
-        shrinking: bool = True,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.nu = nu
-        self.C = C
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.max_iter = max_iter
-        self.cache_size = cache_size
-        self.shrinking = shrinking
-        self.verbose = verbose
+    nu: float = 0.5
+    C: float = 1.0
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -1,6 +1,7 @@
 """The virtual support vector method, which teaches a classifier what does not matter."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -9,10 +10,8 @@ from scipy import sparse
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.progress import track
 from seqsvm.kernels.base import Kernel, Samples
-from seqsvm.machines.base import KernelLike
 from seqsvm.machines.classification import SVC
 from seqsvm.machines.inputs import check_weights
-from seqsvm.machines.multiclass import ClassWeight
 from seqsvm.machines.tasks import Task
 from seqsvm.solver.computed import fit_rows_of
 from seqsvm.solver.dual import Solution
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 Invariance = Callable[[Any], Any]
 
 
+@dataclass(eq=False, repr=False)
 class VirtualSVC(SVC):
     """An `SVC` that is trained again on its support vectors and changed copies of them.
 
@@ -43,32 +43,8 @@ class VirtualSVC(SVC):
         The training sample that each of `support_vectors_` is, or is a copy of.
     """
 
-    def __init__(
-        self,
-        kernel: KernelLike = "rbf",
-        C: float = 1.0,
-        loss: str = "hinge",
-        multiclass: str = "ovr",
-        *,
-        invariances: Invariance | Sequence[Invariance] = (),
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        class_weight: ClassWeight = None,
-        max_iter: int = -1,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.loss = loss
-        self.multiclass = multiclass
-        self.invariances = invariances
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.class_weight = class_weight
-        self.max_iter = max_iter
+    _: KW_ONLY
+    invariances: Invariance | Sequence[Invariance] = ()
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train, apply the invariances to the support vectors, and train again."""

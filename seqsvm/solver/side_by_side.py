@@ -1,5 +1,8 @@
 """Many small programmes on one matrix, solved with no Python between them."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
@@ -40,15 +43,15 @@ class SideBySide:
         def attempt(span: tuple[int, int]) -> int:
             return _attempt(span, *given, tol, beta, figures)
 
-        spans = self._spans
-        if attempt(spans[0]) if len(spans) == 1 else any(run(attempt, spans, label="Training")):
-            for number in np.flatnonzero(figures[4] >= tol).tolist():
-                part = slice(*self._offsets[number : number + 2])
-                gram, dual = StoredRows(matrix, self._samples[part]), self._part(part, number)
-                found = solve(gram, dual, tol, start=beta[part])
-                steps = figures[5, number] + found.steps
-                beta[part], *figures[:, number] = found._replace(steps=steps)
-        return Solution(beta, *figures)
+        spans, found = self._spans, Solution(beta, *figures)
+        each: Any = map if len(spans) == 1 else partial(run, label="Training")
+        unsolved = sum(each(attempt, spans))
+        for number in np.flatnonzero(found.gap >= tol).tolist() if unsolved else ():
+            part = slice(*self._offsets[number : number + 2])
+            gram, dual = StoredRows(matrix, self._samples[part]), self._part(part, number)
+            rest = solve(gram, dual, tol, start=beta[part])
+            beta[part], *figures[:, number] = rest._replace(steps=found.steps[number] + rest.steps)
+        return found
 
     def _part(self, part: slice, number: int) -> Dual:
         names = "target", "lower", "upper", "ridge", "groups"
@@ -88,7 +91,10 @@ def _attempt(
     beta: np.ndarray,
     figures: np.ndarray,
 ) -> int:
-    """Give SMO the steps that most programmes need. Return how many are left with a gap."""
+    """Give SMO the steps that most programmes need. Return how many are left with a gap.
+
+    `figures` has a row for each figure of a `Solution`.
+    """
     unsolved = 0
     for k in range(span[0], span[1]):
         part = slice(offsets[k], offsets[k + 1])
