@@ -31,11 +31,7 @@ def explain(
     ] = None,
     output: TableOutput = None,
     top: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            help="By default 10, 3 per sequence, or a whole signature.",
-        ),
+        int | None, Option(metavar="N", help="By default 10, 3 per sequence, or a whole signature.")
     ] = None,
     residues: Annotated[
         bool, Option("--residues", help="Write what each residue adds to the score, as TSV.")
@@ -103,17 +99,19 @@ def _by_probe(saved: Saved, X: "pd.DataFrame", count: int) -> Iterator[dict[str,
     """Yield each sample's largest terms, then the sum of the others, then the intercept."""
     model = saved.model
     contributions = saved.sign * model.contributions(X)
-    for (name, parts), label in zip(contributions.iterrows(), model.predict(X), strict=True):
-        terms = parts.iloc[:-1].sort_values(key=abs, ascending=False, kind="stable")
-        shown = terms.iloc[:count].to_dict()
+    terms, genes = contributions.columns[:-1].to_numpy(), model.probes_["gene"].to_dict()
+    rows = zip(contributions.index, contributions.to_numpy(), model.predict(X), strict=True)
+    for name, parts, label in rows:
+        order = (-abs(parts[:-1])).argsort(kind="stable")
+        shown = dict(zip(terms[order[:count]], parts[order[:count]], strict=True))
         if len(terms) > count:
-            shown["(others)"] = terms.iloc[count:].sum()
-        shown["(intercept)"] = parts.iloc[-1]
+            shown["(others)"] = parts[order[count:]].sum()
+        shown["(intercept)"] = parts[-1]
         yield {
             "id": [name] * len(shown),
             "prediction": [label] * len(shown),
             "probe": list(shown),
-            "gene": model.probes_["gene"].reindex(list(shown), fill_value=""),
+            "gene": [genes.get(term, "") for term in shown],
             "contribution": list(shown.values()),
             "score_of": [label if saved.positive is None else saved.positive] * len(shown),
         }

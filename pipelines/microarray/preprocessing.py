@@ -104,12 +104,10 @@ class LogTransformer(ProbeTransformer):
 
 
 def _low_decile(values: np.ndarray) -> float:
-    positive = np.compress(values.ravel() > 0, values.ravel())
-    if not len(positive):
+    if not (n_positive := np.count_nonzero(values > 0)):
         raise SeqsvmError('No value is positive, so none has a logarithm. Use log="no".')
-    rank = (len(positive) - 1) // 10
-    positive.partition(rank)
-    return float(positive[rank])
+    rank = np.count_nonzero(values <= 0) + (n_positive - 1) // 10  # NaN sorts last
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 class QuantileNormalizer(ProbeTransformer):
