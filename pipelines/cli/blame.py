@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from seqsvm.core.errors import FormatError, SeqsvmError
+from seqsvm.pipelines.files.text import name_of
 
 # Where the library's messages name a parameter: "step must be...", "Use log=...".
 _PARAMETER = re.compile(r"(?:^|(?<=[Uu]se ))\w+(?= must | cannot be 0|, unless |=)")
@@ -19,8 +20,6 @@ def with_options(message: str, options: Mapping[str, str]) -> str:
 @contextmanager
 def blaming(*paths: str, ids: Iterable[object] | None = None) -> Iterator[None]:
     """Start errors with the files' names: given their `ids`, only those that quote one."""
-    from seqsvm.pipelines.files.text import name_of
-
     try:
         yield
     except FormatError:  # which has its file's name

@@ -13,6 +13,8 @@ from typer import Option
 
 from seqsvm.core.errors import SeqsvmError, preview
 from seqsvm.pipelines.cli.options import Labels
+from seqsvm.pipelines.files.output import atomic_write, check_outputs, write_tsv
+from seqsvm.pipelines.files.text import name_of
 
 if TYPE_CHECKING:
     from seqsvm.pipelines.files.datasets import Labelled
@@ -94,8 +96,6 @@ class Results:
 
     def check(self, inputs: Sequence[str | None]) -> None:
         """Refuse, before the work, the outputs that would fail after it."""
-        from seqsvm.pipelines.files.output import check_outputs
-
         if "-" in (self.report, self.predictions):
             raise SeqsvmError("Standard output takes the result. Give the other outputs a file.")
         check_outputs([self.report, self.predictions], inputs)
@@ -104,9 +104,6 @@ class Results:
         self, result: "Evaluation", text: str, target: object, inputs: Sequence[str | None]
     ) -> None:
         """Write the files, and then print `text` or the JSON."""
-        from seqsvm.pipelines.files.output import atomic_write, write_tsv
-        from seqsvm.pipelines.files.text import name_of
-
         with atomic_write(None) as printed, ExitStack() as files:
             printed.write((result.to_json() if self.json else text) + "\n")
             if self.predictions:

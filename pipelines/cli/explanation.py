@@ -7,11 +7,13 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from seqsvm.core.checks import check_integer
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.new_samples import NewSamples
 from seqsvm.pipelines.cli.options import ModelInput, TableOutput
 from seqsvm.pipelines.cli.saved import Saved
+from seqsvm.pipelines.files.output import atomic_write, check_outputs, write_tsv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,9 +49,6 @@ def explain(
       seqsvm explain families.model new.fasta
       seqsvm explain sites.model new.fasta --residues -o contributions.tsv
     """
-    from seqsvm.core.checks import check_integer
-    from seqsvm.pipelines.files.output import atomic_write, check_outputs, write_tsv
-
     check_outputs([output], [model_file, path, samples.clinical])
     check_integer("--top", _TOP if top is None else top)
     saved = Saved.open(model_file)
@@ -74,8 +73,6 @@ def explain(
 
 
 def _write_joined(file: IO[str], tables: Iterable[dict[str, Any]]) -> None:
-    from seqsvm.pipelines.files.output import write_tsv
-
     for number, table in enumerate(tables):
         write_tsv(file, table, header=not number, float_format="%.9g")
 

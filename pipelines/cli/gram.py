@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from typer import Argument, Option
 
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.cli import options
 from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.options import KERNEL_HELP, Cds, Labels, takes_text
+from seqsvm.pipelines.files.output import check_outputs
+from seqsvm.pipelines.files.text import unpacked_name
 
 if TYPE_CHECKING:
     from seqsvm.kernels.sequences import Sequences
@@ -27,15 +30,9 @@ class LineLabels:
 
     heading: ClassVar = "Labels, for --format libsvm"
 
-    labels: Annotated[
-        str | None, Option(metavar="TABLE", help="A table with ids in its first column.")
-    ] = None
-    target: Annotated[
-        str | None, Option(metavar="COLUMN", help="By default, the table's second column.")
-    ] = None
-    label_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Or the first group of this, in each header.")
-    ] = None
+    labels: options.LabelTable = None
+    target: options.Target = None
+    label_pattern: options.LabelPattern = None
 
     def read(self, path: str, cds: bool, text: bool) -> tuple["Sequences", list[str] | None]:
         """Return the sequences; or, if there are labels, those that have one, and their labels."""
@@ -62,8 +59,7 @@ def kernel(
         Option(metavar="FASTA", help="Take the columns from this training set, which sets gamma."),
     ] = None,
     form: Annotated[
-        Format | None,
-        Option("--format", help="By default, as the output's name ends."),
+        Format | None, Option("--format", help="By default, as the output's name ends.")
     ] = None,
     cds: Cds = False,
 ) -> None:
@@ -79,7 +75,6 @@ def kernel(
     """
     from seqsvm.kernels.spec import parse_kernel
     from seqsvm.pipelines.cli import gram_formats
-    from seqsvm.pipelines.files.output import check_outputs
 
     check_outputs([output], [fasta, against, targets.labels])
     form, chosen = form or _format_of(output), parse_kernel(spec)
@@ -100,8 +95,6 @@ def kernel(
 
 
 def _format_of(output: str) -> Format:
-    from seqsvm.pipelines.files.text import unpacked_name
-
     if output == "-":
         return "tsv"
     suffix = unpacked_name(output.lower()).suffix

@@ -8,6 +8,7 @@ from typer import Option
 
 from seqsvm.pipelines.cli.options import ModelInput
 from seqsvm.pipelines.cli.saved import is_trained, positive_of
+from seqsvm.pipelines.files.output import atomic_write
 
 
 def inspect(
@@ -20,7 +21,6 @@ def inspect(
       seqsvm inspect families.model
     """
     from seqsvm.pipelines.files.model_file import load_with_metadata
-    from seqsvm.pipelines.files.output import atomic_write
 
     facts = _facts(*load_with_metadata(model_file))
     with atomic_write(None) as printed:

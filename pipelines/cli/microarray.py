@@ -12,6 +12,7 @@ from seqsvm.pipelines.cli.options import Labels, ModelOutput, SamplesIn, Seed
 from seqsvm.pipelines.cli.saved import train_into
 from seqsvm.pipelines.cli.targets import is_quantity
 from seqsvm.pipelines.cli.terminal import recorded_notes
+from seqsvm.pipelines.files.output import check_outputs
 
 if TYPE_CHECKING:
     from seqsvm.pipelines.files.datasets import Labelled
@@ -137,8 +138,6 @@ def train(
       seqsvm microarray train expression.tsv --labels samples.tsv -o relapse.model
       seqsvm microarray train GDS507.soft.gz --target 'disease state' --probes 20 -o rcc.model
     """
-    from seqsvm.pipelines.files.output import check_outputs
-
     inputs = [matrix, labels.labels, cohort.annotation]
     check_outputs([output], inputs)
     data = cohort.read(matrix, labels)

@@ -33,6 +33,17 @@ SamplesIn = Annotated[
     Literal["rows", "columns"] | None,
     Option(help="Which way round a plain matrix is. By default, told from its ids and shape."),
 ]
+LabelTable = Annotated[
+    str | None, Option(metavar="TABLE", help="A table with ids in its first column.")
+]
+Target = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="What to predict. By default, the table's second column."),
+]
+LabelPattern = Annotated[
+    str | None,
+    Option(metavar="REGEX", help="Label by the first group of this, in each header or id."),
+]
 
 
 @dataclass(frozen=True)
@@ -41,17 +52,9 @@ class Labels:
 
     heading: ClassVar = "Labels"
 
-    labels: Annotated[
-        str | None, Option(metavar="TABLE", help="A table with ids in its first column.")
-    ] = None
-    target: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="What to predict. By default, the table's second column."),
-    ] = None
-    label_pattern: Annotated[
-        str | None,
-        Option(metavar="REGEX", help="Label by the first group of this, in each header or id."),
-    ] = None
+    labels: LabelTable = None
+    target: Target = None
+    label_pattern: LabelPattern = None
     positive: Annotated[
         str | None,
         Option(

@@ -10,6 +10,7 @@ from seqsvm.pipelines.cli.blame import blaming
 from seqsvm.pipelines.cli.new_samples import NewSamples
 from seqsvm.pipelines.cli.options import Input, ModelInput, TableOutput
 from seqsvm.pipelines.cli.saved import Saved
+from seqsvm.pipelines.files.output import atomic_write, check_outputs, write_tsv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,8 +39,6 @@ def predict(
       seqsvm predict families.model genome.gbk --cds --all-classes --split families
       seqsvm predict relapse.model patient.tsv
     """
-    from seqsvm.pipelines.files.output import atomic_write, check_outputs, write_tsv
-
     inputs = [model_file, path, samples.clinical]
     check_outputs([output], inputs)
     saved = Saved.open(model_file)

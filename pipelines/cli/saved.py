@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seqsvm.core.errors import SeqsvmError
+from seqsvm.pipelines.files.text import name_of
 
 if TYPE_CHECKING:
     from seqsvm.pipelines.files.datasets import Labelled
@@ -24,7 +25,6 @@ def train_into(
     from sklearn.base import is_classifier
 
     from seqsvm.pipelines.files.model_file import save
-    from seqsvm.pipelines.files.text import name_of
     from seqsvm.validation.inputs import positive_class
 
     classes = np.unique(data.y) if is_classifier(model) else None

@@ -13,6 +13,7 @@ from seqsvm.pipelines.cli.options import KERNEL_HELP, Cds, Labels, ModelOutput, 
 from seqsvm.pipelines.cli.saved import train_into
 from seqsvm.pipelines.cli.targets import as_training_classes, class_and_path, is_quantity, paths_of
 from seqsvm.pipelines.cli.terminal import recorded_notes
+from seqsvm.pipelines.files.output import check_outputs
 
 if TYPE_CHECKING:
     from seqsvm.pipelines.files.datasets import Labelled
@@ -127,8 +128,6 @@ def train(
       seqsvm sequences train proteins.fasta --label-pattern 'family=(\S+)' -o families.model
       seqsvm sequences train enzymes.fasta --labels assays.csv --target tm --regression -o tm.model
     """
-    from seqsvm.pipelines.files.output import check_outputs
-
     inputs = [*paths_of(files), labels.labels]
     check_outputs([output], inputs)
     data = machine.read(files, labels, cds)

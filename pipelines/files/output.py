@@ -13,14 +13,12 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
 
-import numpy as np
 from xopen import xopen
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.pipelines.files.text import COMPRESSED, FilePath
 
 _HELD_IN_MEMORY = 2**24  # bytes
-_FLOATS = (float, np.floating)
 
 # A spreadsheet takes these for formulas. Signs alone, as in "+" and "-/-", and numbers are not.
 _FORMULA = re.compile(r"\s*(?:[=@].|[-+](?![-+/]*$|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$))", re.S)
@@ -95,8 +93,8 @@ def safe_file_name(label: object) -> str:
 
 def _cells(column: Any, float_format: str) -> list[str]:
     values = column.tolist() if hasattr(column, "tolist") else list(column)
-    if any(issubclass(kind, _FLOATS) for kind in set(map(type, values))):
-        return [float_format % v if isinstance(v, _FLOATS) else as_text(str(v)) for v in values]
+    if any(issubclass(kind, float) for kind in set(map(type, values))):
+        return [float_format % v if isinstance(v, float) else as_text(str(v)) for v in values]
     texts = list(map(str, values))
     return list(map(as_text, texts)) if _NEEDS_CARE.search("\0".join(["", *texts])) else texts
 
