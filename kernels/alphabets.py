@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -82,6 +83,15 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
+
+
+def batches(offsets: np.ndarray, size: float, most: int = 2**16) -> list[slice]:
+    """Cut runs with these `offsets` into batches of about this `size`, and of at `most` so many."""
+    n = len(offsets) - 1
+    if offsets[-1] <= size and n <= most:
+        return [slice(0, n)]
+    cuts = offsets.searchsorted(np.arange(size, offsets[-1], size))
+    return [slice(*run) for run in pairwise(np.union1d(cuts, [*range(0, n, most), n]).tolist())]
 
 
 @jit

@@ -17,7 +17,7 @@ from seqsvm.core.parallel import run
 from seqsvm.core.simd import aligned_empty, doubled, lane_count, load_as, multiply_add, store
 from seqsvm.kernels.base import Kernel
 from seqsvm.kernels.graphs import Graph
-from seqsvm.kernels.tiles import mirror
+from seqsvm.kernels.tiles import LABEL, mirror
 
 Columns = Callable[[np.ndarray], np.ndarray]
 
@@ -101,7 +101,7 @@ class Diffusion(Kernel):
             batch = nodes[start : start + _WIDTH]
             out[start : start + _WIDTH] = keep(columns(batch), batch)
 
-        run(fill, range(0, len(nodes), _WIDTH), label="Kernel matrix")
+        run(fill, range(0, len(nodes), _WIDTH), label=LABEL)
 
     def _compiled(self) -> tuple[Graph, Columns]:
         if self._cache is None:

@@ -10,7 +10,7 @@ from seqsvm.core.checks import check_number
 from seqsvm.core.parallel import run
 from seqsvm.kernels.alignment.ladder import Ladder
 from seqsvm.kernels.alignment.scoring import Scoring, load_matrix
-from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.alphabets import Encoded, batches, offsets_of
 from seqsvm.kernels.sequence_kernel import StringKernel
 from seqsvm.kernels.sequences import Sequences, encode_together
 
@@ -67,8 +67,8 @@ class AlignmentKernel(StringKernel):
 
     def _paired(self, X: Encoded, Y: Encoded, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         ladder, order = self._ladder(self._scoring(X, Y)), np.argsort(rows, kind="stable")
-        tasks = np.cumsum((X.lengths[rows] * Y.lengths[columns])[order]) // _CELLS_PER_TASK
-        parts = np.split(order, np.flatnonzero(np.diff(tasks)) + 1)
+        cells = offsets_of((X.lengths[rows] * Y.lengths[columns])[order])
+        parts = [order[part] for part in batches(cells, _CELLS_PER_TASK)]
         values = np.empty(len(rows))
         values[order] = np.concatenate(
             run(lambda part: ladder.paired(X, Y, (rows[part], columns[part])), parts)

@@ -11,10 +11,10 @@ from seqsvm.core.checks import check_integer
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
-from seqsvm.kernels.alphabets import BIOLOGICAL, Alphabet, Encoded
+from seqsvm.kernels.alphabets import BIOLOGICAL, Alphabet, Encoded, batches
 from seqsvm.kernels.base import Samples, SharedGram
 from seqsvm.kernels.features.base import FeatureKernel
-from seqsvm.kernels.kmers.windows import Windows, batches
+from seqsvm.kernels.kmers.windows import Windows
 from seqsvm.kernels.kmers.words import Vocabulary
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.kernels.texts import TextGram, encode_over

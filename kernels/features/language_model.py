@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from seqsvm.core.parallel import run
-from seqsvm.kernels.alphabets import PROTEIN, Encoded, offsets_of
+from seqsvm.kernels.alphabets import PROTEIN, Encoded, batches, offsets_of
 from seqsvm.kernels.features.network_files import Source, load
-from seqsvm.kernels.kmers.windows import batches
 
 _BATCH_TOKENS = 768  # enough for BLAS to reach its speed, and few enough to stay in cache
 _REMEMBERED_BYTES = 2**27

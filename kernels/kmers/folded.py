@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from seqsvm.core.config import memory_budget
-from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.alphabets import Encoded, batches
 from seqsvm.kernels.kmers.tables import NoTable, SubsetTables, WindowTable
 from seqsvm.kernels.kmers.weights import Weights
-from seqsvm.kernels.kmers.windows import Windows, batches, in_batches
+from seqsvm.kernels.kmers.windows import Windows, in_batches
 from seqsvm.kernels.kmers.words import vocabulary_of
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.kernels.texts import encode_over

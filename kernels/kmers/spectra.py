@@ -13,11 +13,12 @@ from numpy.typing import DTypeLike
 from seqsvm.core.config import memory_budget
 from seqsvm.core.jit import jit
 from seqsvm.core.progress import track
+from seqsvm.kernels.alphabets import batches
 from seqsvm.kernels.kmers.products import STRIP, Product
 from seqsvm.kernels.kmers.weights import Weights
-from seqsvm.kernels.kmers.windows import Windows, batches
+from seqsvm.kernels.kmers.windows import Windows
 from seqsvm.kernels.kmers.words import lists_every_word, vocabulary_of
-from seqsvm.kernels.tiles import Pair, Tiling, mirror
+from seqsvm.kernels.tiles import LABEL, Pair, Tiling, mirror
 
 # Rough seconds on one core.
 _PER_SUBSET = 5e-5
@@ -77,7 +78,7 @@ class Spectra:
         residues = min(residues, memory_budget() / _INDEX_BYTES)
         panels = batches(self.Y.offsets, residues, _WIDEST_PANEL)
         quickest = {size: self._quickest_product(size)[1] for size in self.weights.by_size}
-        with track("Kernel matrix", len(panels) * sum(self.weights.n_subsets.values())) as advance:
+        with track(LABEL, len(panels) * sum(self.weights.n_subsets.values())) as advance:
             for columns in panels:
                 Y = self.Y[columns]
                 X = self.X[0 : columns.stop] if upper else self.X

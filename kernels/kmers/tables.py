@@ -10,11 +10,12 @@ from seqsvm.core.config import memory_budget
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.core.simd import VECTOR_BYTES, lanes, load, splat, store
+from seqsvm.kernels.alphabets import batches
 from seqsvm.kernels.kmers.comparisons import Comparisons
 from seqsvm.kernels.kmers.methods import quickest_tiling
 from seqsvm.kernels.kmers.spectra import reading_seconds
 from seqsvm.kernels.kmers.weights import Weights
-from seqsvm.kernels.kmers.windows import Windows, batches
+from seqsvm.kernels.kmers.windows import Windows
 from seqsvm.kernels.kmers.words import Vocabulary, lists_every_word, vocabulary_of
 
 Table = tuple[Vocabulary, np.ndarray]  # with words x machines weights, then rows of zeros

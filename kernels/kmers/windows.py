@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.core.simd import VECTOR_BYTES
-from seqsvm.kernels.alphabets import Encoded, offsets_of
+from seqsvm.kernels.alphabets import Encoded, batches, offsets_of
 
 _BATCH = 2**17  # residues: a task whose words stay in cache
 
@@ -56,7 +55,7 @@ class Windows:
         if both_strands:
             codes, offsets = np.tile(codes, 2), 2 * offsets
             _write_both_strands(X.codes, X.offsets, codes)
-            ends = np.append(0, np.cumsum(np.repeat(X.lengths, 2)))
+            ends = offsets_of(np.repeat(X.lengths, 2))
         ambiguous = np.flatnonzero(codes[: offsets[-1]] >= X.alphabet.n_standard)
         valid = np.ones(len(codes), np.uint8)
         _clear_before(valid, ends, length - 1)
@@ -113,15 +112,6 @@ def ragged_range(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return i and j, in order, for every j below each `counts[i]`."""
     outer = np.repeat(np.arange(len(counts)), counts)
     return outer, np.arange(len(outer)) - offsets_of(counts)[outer]
-
-
-def batches(offsets: np.ndarray, residues: float, most: int = 2**16) -> list[slice]:
-    """Cut sequences into runs of about so many `residues`, and of at `most` so many sequences."""
-    n = len(offsets) - 1
-    if offsets[-1] <= residues and n <= most:
-        return [slice(0, n)]
-    cuts = offsets.searchsorted(np.arange(residues, offsets[-1], residues))
-    return [slice(*run) for run in pairwise(np.union1d(cuts, [*range(0, n, most), n]).tolist())]
 
 
 def in_batches(function: Callable[[Encoded], np.ndarray], X: Encoded) -> np.ndarray:

@@ -118,9 +118,7 @@ def _link_pairs(
     if aligner.alphabet != "text":  # the best alignment scores no less than one without gaps
         groups = _joined(groups, *pairs[:, gapless >= needed])
     pairs = pairs[:, (gapless >= _promising(needed)) & (groups[pairs[0]] != groups[pairs[1]])]
-    # A query's targets are aligned side by side, so the sequence with more pairs is the query.
-    ranks = np.bincount(pairs.ravel(), minlength=len(X)) * len(X) + np.arange(len(X))
-    pairs = np.unique(np.where(ranks[pairs[0]] > ranks[pairs[1]], pairs, pairs[::-1]), axis=1)
+    pairs = np.unique(np.sort(pairs, axis=0), axis=1)
     close = aligner.paired(X, X, *pairs) >= homology.least_scores(*pairs)
     return _joined(groups, *pairs[:, close])
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from seqsvm.core.parallel import run
 from seqsvm.kernels.alignment.scoring import Scoring
-from seqsvm.kernels.alphabets import Alphabet, Encoded
-from seqsvm.kernels.kmers.windows import batches
+from seqsvm.kernels.alphabets import Alphabet, Encoded, batches
 from seqsvm.pipelines.sequences.residues import letter_counts
 from seqsvm.pipelines.sequences.seed_loops import (
     DROP,
