@@ -24,6 +24,7 @@ from seqsvm.core.simd import (
 )
 from seqsvm.core.simd_math import exp
 from seqsvm.kernels.base import Scorer
+from seqsvm.kernels.tiles import LABEL
 from seqsvm.kernels.weighted_sums import Terms
 
 Vectors = Any  # a C-contiguous float64 array, or a CSR array
@@ -123,7 +124,7 @@ def in_parts(
         return [task(0, count)]
     n_parts = max(min(thread_count(), int(work // TASK_WORK)), int(work // _LONGEST_TASK))
     step = multiple * -(-count // (multiple * n_parts))
-    starts, label = range(0, count, step), "Kernel matrix" if work > _LONGEST_TASK else None
+    starts, label = range(0, count, step), LABEL if work > _LONGEST_TASK else None
     return run(lambda start: task(start, min(start + step, count)), starts, label=label)
 
 
