@@ -116,6 +116,7 @@ def _score_one(
 ) -> None:
     row = matrix[rows[0]]
     for term in range(len(values)):
-        value, machine = row[np.uint64(columns[np.uint64(supports[term])])], np.uint64(machines[term])
+        value = row[np.uint64(columns[np.uint64(supports[term])])]
+        machine = np.uint64(machines[term])
         # A vector's multiply-add rounds as a batch's does, and LLVM keeps only one of its lanes.
         out[0, machine] = max_lane(multiply_add(splat(out, value), values[term], out[0, machine]))
