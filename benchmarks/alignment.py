@@ -13,7 +13,7 @@ import pyopal
 import stringzilla
 import stringzillas
 from Bio.Align import substitution_matrices
-from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
+from numpy.testing import assert_array_equal, assert_array_less
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
@@ -49,6 +49,8 @@ def cases(data: Path) -> Iterator[tuple[str, list[str], list[str]]]:
     long = ["".join(X[start : start + 100]) for start in range(400, 1000, 100)]
     yield "200 domains against 200 and one long sequence", X[:200], [*X[200:400], long[0]]
     yield "3 x 3 sequences of 100 domains", long[:3], long[3:]
+    longest = ["".join(X[:300])[:35_000]]
+    yield "35,000 residues against themselves", longest, longest
 
 
 def with_pyopal(X: list[str], Y: list[str]) -> np.ndarray:
@@ -138,16 +140,6 @@ def two_cores(data: Path) -> Iterator[Row]:
         )
 
 
-def longest(data: Path) -> Iterator[Row]:
-    """The main diagonal gives the best score, to which other alignments add a little."""
-    x = "".join(sample(data, "SCOPe domains", 300)).replace("X", "")[:35_000]
-    diagonal = sum(BLOSUM62[a, a] for a in x)
-    for kernel, tolerance in ((SmithWaterman, 0), (LocalAlignment, 0.01)):
-        seconds, found = timed(partial(kernel(normalize=False), [x], [x]), repeats=1)
-        assert_allclose(found, diagonal, rtol=tolerance)
-        yield f"{kernel.__name__}, 35,000 residues against themselves", duration(seconds)
-
-
 def memory(data: Path) -> Iterator[Row]:
     X = sample(data, "SCOPe domains", 4000)
     for kernel in (SmithWaterman(), LocalAlignment(), EditDistance(), Spectrum()):
@@ -179,6 +171,5 @@ if __name__ == "__main__":
         edit_distance,
         waterman_eggert,
         two_cores,
-        longest,
         memory,
     )
