@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from itertools import cycle, islice
@@ -21,6 +20,14 @@ FAMILIES, RELAPSE = ROOT / "data/pfam-families", ROOT / "data/breast-relapse"
 PROTEINS = [FAMILIES / "sequences.fasta", "--labels", FAMILIES / "labels.tsv"]
 PATIENTS = [RELAPSE / "expression.tsv.gz", "--labels", RELAPSE / "samples.tsv"]
 
+# A child inherits its parent's peak memory, so a small process starts it.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.check_call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -30,13 +37,9 @@ class Cost(NamedTuple):
 def python(*arguments: object, **variables: str) -> Cost:
     """Run an interpreter that keeps its bytecode, as an installed package does."""
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""} | variables
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, command
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024)
+    command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    seconds, kilobytes = subprocess.check_output(command, env=environment).split()
+    return Cost(float(seconds), 1024 * int(kilobytes))
 
 
 def seqsvm(*arguments: object, **variables: str) -> Cost:

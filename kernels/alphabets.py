@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from seqsvm.core.jit import jit
+from seqsvm.core.runs import offsets_of
 
 DROPPED = 254  # the code of an alignment gap
 ILLEGAL = 255
@@ -76,22 +76,6 @@ class Encoded:
         """Return one sequence as the kernels see it: in one case, with no gaps."""
         codes = self.codes[self.offsets[index] : self.offsets[index + 1]]
         return "".join(map(self.alphabet.letters.__getitem__, codes.tolist()))
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    """Return where each run starts when runs of these `lengths` lie end to end, and the end."""
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
-    return offsets
-
-
-def batches(offsets: np.ndarray, size: float, most: int = 2**16) -> list[slice]:
-    """Cut runs with these `offsets` into batches of about this `size`, and of at `most` so many."""
-    n = len(offsets) - 1
-    if offsets[-1] <= size and n <= most:
-        return [slice(0, n)]
-    cuts = offsets.searchsorted(np.arange(size, offsets[-1], size))
-    return [slice(*run) for run in pairwise(np.union1d(cuts, [*range(0, n, most), n]).tolist())]
 
 
 @jit

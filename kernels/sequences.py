@@ -8,15 +8,8 @@ import numpy as np
 
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
-from seqsvm.kernels.alphabets import (
-    BIOLOGICAL,
-    DROPPED,
-    ILLEGAL,
-    PROTEIN,
-    Alphabet,
-    Encoded,
-    offsets_of,
-)
+from seqsvm.core.runs import offsets_of
+from seqsvm.kernels.alphabets import BIOLOGICAL, DROPPED, ILLEGAL, PROTEIN, Alphabet, Encoded
 
 _IS_NUCLEOTIDE = np.array([letter in "ACGTUN" for letter in PROTEIN.letters])
 _NUCLEOTIDE_PERCENT = 90  # these six letters are about 30% of a typical protein

@@ -11,6 +11,7 @@ from math import prod
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
+from seqsvm.core.runs import offsets_of
 from seqsvm.core.simd import (
     Lanes,
     aligned_empty,
@@ -42,7 +43,7 @@ class Walks:
         """Return each sequence's weight for every possible subsequence."""
         n_letters = max(X.alphabet.n_standard, 1)
         sizes = n_letters ** np.arange(self.k)
-        starts = np.append(0, np.cumsum(sizes + PAIRS_AT_ONCE))  # room for a vector after each
+        starts = offsets_of(sizes + PAIRS_AT_ONCE)  # room for a vector after each
         size = n_letters**self.k
         out = np.zeros(len(X) * size + PAIRS_AT_ONCE)
         prefixes = np.empty(starts[-1])

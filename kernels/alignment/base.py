@@ -8,9 +8,10 @@ from Bio.Align import Alignment, PairwiseAligner, substitution_matrices
 
 from seqsvm.core.checks import check_number
 from seqsvm.core.parallel import run
+from seqsvm.core.runs import batches, offsets_of
 from seqsvm.kernels.alignment.ladder import Ladder
 from seqsvm.kernels.alignment.scoring import Scoring, load_matrix
-from seqsvm.kernels.alphabets import Encoded, batches, offsets_of
+from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.sequence_kernel import StringKernel
 from seqsvm.kernels.sequences import Sequences, encode_together
 

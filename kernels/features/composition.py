@@ -11,7 +11,8 @@ from seqsvm.core.checks import check_integer
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
-from seqsvm.kernels.alphabets import BIOLOGICAL, Alphabet, Encoded, batches
+from seqsvm.core.runs import batches
+from seqsvm.kernels.alphabets import BIOLOGICAL, Alphabet, Encoded
 from seqsvm.kernels.base import Samples, SharedGram
 from seqsvm.kernels.features.base import FeatureKernel
 from seqsvm.kernels.kmers.windows import Windows

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from seqsvm.core.parallel import run
-from seqsvm.kernels.alphabets import PROTEIN, Encoded, batches, offsets_of
+from seqsvm.core.runs import batches, offsets_of
+from seqsvm.kernels.alphabets import PROTEIN, Encoded
 from seqsvm.kernels.features.network_files import Source, load
 
 _BATCH_TOKENS = 768  # enough for BLAS to reach its speed, and few enough to stay in cache

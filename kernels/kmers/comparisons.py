@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from seqsvm.core.parallel import run
+from seqsvm.core.runs import ragged_range
 from seqsvm.kernels.kmers.distances import (
     LANES,
     LONGEST_PIECE,
@@ -19,7 +20,7 @@ from seqsvm.kernels.kmers.distances import (
     add_paired,
 )
 from seqsvm.kernels.kmers.weights import Weights
-from seqsvm.kernels.kmers.windows import Pieces, Windows, ragged_range
+from seqsvm.kernels.kmers.windows import Pieces, Windows
 from seqsvm.kernels.tiles import Tiling
 
 LONGEST_WINDOW = 255  # a distance is a byte

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from seqsvm.core.config import memory_budget
-from seqsvm.kernels.alphabets import Encoded, batches
+from seqsvm.core.runs import batches
+from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.kmers.tables import NoTable, SubsetTables, WindowTable
 from seqsvm.kernels.kmers.weights import Weights
 from seqsvm.kernels.kmers.windows import Windows, in_batches

@@ -8,8 +8,8 @@ import numpy as np
 from seqsvm.core.config import thread_count
 from seqsvm.core.jit import inline, jit
 from seqsvm.core.parallel import run
+from seqsvm.core.runs import batches
 from seqsvm.core.simd import VECTOR_BYTES, aligned_empty, load_as, splat, store
-from seqsvm.kernels.alphabets import batches
 from seqsvm.kernels.kmers.windows import Windows
 from seqsvm.kernels.kmers.words import Vocabulary
 

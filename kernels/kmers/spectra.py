@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from seqsvm.core.config import memory_budget
 from seqsvm.core.jit import jit
 from seqsvm.core.progress import track
-from seqsvm.kernels.alphabets import batches
+from seqsvm.core.runs import batches
 from seqsvm.kernels.kmers.products import STRIP, Product
 from seqsvm.kernels.kmers.weights import Weights
 from seqsvm.kernels.kmers.windows import Windows

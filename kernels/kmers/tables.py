@@ -9,8 +9,8 @@ import numpy as np
 from seqsvm.core.config import memory_budget
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
+from seqsvm.core.runs import batches
 from seqsvm.core.simd import VECTOR_BYTES, lanes, load, splat, store
-from seqsvm.kernels.alphabets import batches
 from seqsvm.kernels.kmers.comparisons import Comparisons
 from seqsvm.kernels.kmers.methods import quickest_tiling
 from seqsvm.kernels.kmers.spectra import reading_seconds

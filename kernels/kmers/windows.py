@@ -8,8 +8,9 @@ import numpy as np
 
 from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
+from seqsvm.core.runs import batches, offsets_of, ragged_range
 from seqsvm.core.simd import VECTOR_BYTES
-from seqsvm.kernels.alphabets import Encoded, batches, offsets_of
+from seqsvm.kernels.alphabets import Encoded
 
 _BATCH = 2**17  # residues: a task whose words stay in cache
 
@@ -106,12 +107,6 @@ class Windows:
         return Pieces(
             self.codes, starts, stops - starts, self.offsets.searchsorted(starts, "right") - 1
         )
-
-
-def ragged_range(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return i and j, in order, for every j below each `counts[i]`."""
-    outer = np.repeat(np.arange(len(counts)), counts)
-    return outer, np.arange(len(outer)) - offsets_of(counts)[outer]
 
 
 def in_batches(function: Callable[[Encoded], np.ndarray], X: Encoded) -> np.ndarray:

@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from seqsvm.core.parallel import run
+from seqsvm.core.runs import batches
 from seqsvm.kernels.alignment.scoring import Scoring
-from seqsvm.kernels.alphabets import Alphabet, Encoded, batches
+from seqsvm.kernels.alphabets import Alphabet, Encoded
 from seqsvm.pipelines.sequences.residues import letter_counts
 from seqsvm.pipelines.sequences.seed_loops import (
     DROP,

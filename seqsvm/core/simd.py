@@ -13,28 +13,33 @@ elements of a C-contiguous array of any shape. A load or store touches a whole v
 pad their arrays; `NUMBA_BOUNDSCHECK=1` checks that they did.
 """
 
-import operator
 from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
 
 from seqsvm.core.jit import compiled_from
+from seqsvm.core.simd_type import (
+    INDEX,
+    VECTOR_BYTES,
+    Vector,
+    call_llvm,
+    coerce,
+    comparison,
+    instruction,
+    lane_wise,
+    llvm_function,
+    shuffle,
+    vector_like,
+)
 
 compiled_from(__name__)
 
 Lanes = Any  # a vector, in the annotations of jitted code
-
-_features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-VECTOR_BYTES = 64 if "+avx512bw" in _features else 32 if "+avx2" in _features else 16
-
-_INDEX = ir.IntType(32)
 
 
 def lane_count(dtype: Any) -> int:
@@ -47,67 +52,6 @@ def aligned_empty(size: int, dtype: Any) -> np.ndarray:
     padded = np.empty(size * np.dtype(dtype).itemsize + VECTOR_BYTES, np.uint8)
     start = -padded.ctypes.data % VECTOR_BYTES
     return padded[start : start - VECTOR_BYTES].view(dtype)
-
-
-class Vector(types.Type):
-    """Numba's type for `lanes` values of one scalar type. A mask has boolean lanes."""
-
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype = dtype
-        self.lanes = lanes
-        super().__init__(name=f"{dtype}x{lanes}")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
-
-
-def _vector_like(like: Any) -> Vector:
-    """Return the type of a vector, or the register-wide vector of an array's or scalar's type."""
-    if isinstance(like, Vector):
-        return like
-    dtype = getattr(like, "dtype", like)
-    return Vector(dtype, 8 * VECTOR_BYTES // dtype.bitwidth)
-
-
-def _by_kind(vector: Vector, floating: Any, signed: Any, unsigned: Any = None) -> Any:
-    if isinstance(vector.dtype, types.Float):
-        return floating
-    return signed if getattr(vector.dtype, "signed", False) else unsigned or signed
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    """Call the LLVM intrinsic `name`, which is overloaded on its last argument's type."""
-    vector = arguments[-1].type
-    lane = {"float": "f32", "double": "f64"}.get(str(vector.element), str(vector.element))
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    full_name = f"llvm.{name}.v{vector.count}{lane}"
-    function = cgutils.get_or_insert_function(builder.module, signature, full_name)
-    return builder.call(function, arguments)
-
-
-def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(picks))(picks))
-
-
-def _coerce(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
-    """Broadcast a scalar, or convert each lane of a vector, to the `target` type."""
-    result = context.get_value_type(target)
-    if source == target:
-        return value
-    if not isinstance(source, Vector):
-        scalar = context.cast(builder, value, source, target.dtype)
-        single = builder.insert_element(result(ir.Undefined), scalar, _INDEX(0))
-        return _shuffle(builder, single, single, [0] * target.lanes)
-    old_bits, new_bits = getattr(source.dtype, "bitwidth", 1), target.dtype.bitwidth
-    widen = new_bits > old_bits
-    from_float = _by_kind(target, "fpext" if widen else "fptrunc", "fptosi", "fptoui")
-    resize = "trunc" if new_bits < old_bits else _by_kind(source, None, "sext", "zext")
-    from_integer = _by_kind(target, _by_kind(source, None, "sitofp", "uitofp"), resize)
-    return getattr(builder, _by_kind(source, from_float, from_integer))(value, result)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
@@ -126,17 +70,17 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
 @intrinsic
 def lanes(typing: Any, like: Any) -> Any:
     """Return the number of lanes in a vector of `like`'s type, as a constant."""
-    count = _vector_like(like).lanes
+    count = vector_like(like).lanes
     return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @intrinsic
 def splat(typing: Any, like: Any, value: Any) -> Any:
     """Return `value` as a vector of `like`'s type: a scalar repeated, or a vector converted."""
-    vector = _vector_like(like)
+    vector = vector_like(like)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _coerce(context, builder, arguments[1], value, vector)
+        return coerce(context, builder, arguments[1], value, vector)
 
     return vector(like, value), emit
 
@@ -144,7 +88,7 @@ def splat(typing: Any, like: Any, value: Any) -> Any:
 @intrinsic
 def doubled(typing: Any, like: Any) -> Any:
     """Return zeros in twice as many lanes. Work on two registers hides the latency of each."""
-    vector = Vector(_vector_like(like).dtype, 2 * _vector_like(like).lanes)
+    vector = Vector(vector_like(like).dtype, 2 * vector_like(like).lanes)
     return vector(like), lambda context, *_: context.get_value_type(vector)(None)
 
 
@@ -164,7 +108,7 @@ def registers(typing: Any, value: Any) -> Any:
 @intrinsic
 def lane_numbers(typing: Any, like: Any) -> Any:
     """Return the vector 0, 1, 2, ... of `like`'s type."""
-    vector = _vector_like(like)
+    vector = vector_like(like)
     numbers = list(range(vector.lanes))
     return vector(like), lambda context, *_: context.get_value_type(vector)(numbers)
 
@@ -174,7 +118,7 @@ def _load(array: Any, vector: Vector, *other_arguments: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = builder.load(_address(context, builder, signature, arguments, stored), align=1)
-        return _coerce(context, builder, value, stored, vector)
+        return coerce(context, builder, value, stored, vector)
 
     return (vector(array, *other_arguments), emit) if array.layout == "C" else None
 
@@ -182,13 +126,13 @@ def _load(array: Any, vector: Vector, *other_arguments: Any) -> Any:
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """Return one register of `array`, from `index` on."""
-    return _load(array, _vector_like(array), index)
+    return _load(array, vector_like(array), index)
 
 
 @intrinsic
 def load_as(typing: Any, like: Any, array: Any, index: Any) -> Any:
     """Return elements of `array` from `index` on, converted to a vector of `like`'s type."""
-    inner, emit = _load(array, _vector_like(like), index)
+    inner, emit = _load(array, vector_like(like), index)
     return (
         inner.return_type(like, array, index),
         lambda context, builder, _, arguments: emit(context, builder, inner, arguments[1:]),
@@ -201,57 +145,30 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     stored = Vector(array.dtype, value.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        converted = _coerce(context, builder, arguments[2], value, stored)
+        converted = coerce(context, builder, arguments[2], value, stored)
         builder.store(converted, _address(context, builder, signature, arguments, stored), align=1)
 
     return (types.none(array, index, value), emit) if array.layout == "C" else None
 
 
-def _lane_wise(build: Callable[..., Any], *operands: Any, gives_mask: bool = False) -> Any:
-    """Type an operation on vectors of one type, among which scalars are broadcast."""
-    vector = next(operand for operand in operands if isinstance(operand, Vector))
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs = zip(arguments, operands, strict=True)
-        return build(builder, vector, *(_coerce(context, builder, *pair, vector) for pair in pairs))
-
-    return (Vector(types.boolean, vector.lanes) if gives_mask else vector)(*operands), emit
-
-
 def _binary(build: Callable[..., Any]) -> Any:
     @intrinsic
     def operation(typing: Any, a: Any, b: Any) -> Any:
-        return _lane_wise(build, a, b)
+        return lane_wise(build, a, b)
 
     return operation
 
 
-def _instruction(*names: str | None) -> Callable[..., Any]:
-    return lambda builder, vector, *values: getattr(builder, _by_kind(vector, *names))(*values)
-
-
-def _llvm(*names: str | None) -> Callable[..., Any]:
-    return lambda builder, vector, *values: _call(
-        builder, _by_kind(vector, *names), values[0].type, *values
-    )
-
-
-def _comparison(symbol: str) -> Callable[..., Any]:
-    floating = "fcmp_unordered" if symbol == "!=" else "fcmp_ordered"  # NaN as in NumPy
-    compare = _instruction(floating, "icmp_signed", "icmp_unsigned")
-    return lambda builder, vector, a, b: compare(builder, vector, symbol, a, b)
-
-
 def _choice(symbol: str) -> Callable[..., Any]:
     # Compare and select is one instruction on x86; llvm.maxnum's care for NaN takes three.
-    compare = _comparison(symbol)
+    compare = comparison(symbol)
     return lambda builder, vector, a, b: builder.select(compare(builder, vector, a, b), a, b)
 
 
 maximum = _binary(_choice(">"))
 minimum = _binary(_choice("<"))
-add_saturating = _binary(_llvm(None, "sadd.sat", "uadd.sat"))
-subtract_saturating = _binary(_llvm(None, "ssub.sat", "usub.sat"))
+add_saturating = _binary(llvm_function(None, "sadd.sat", "uadd.sat"))
+subtract_saturating = _binary(llvm_function(None, "ssub.sat", "usub.sat"))
 
 
 @_binary
@@ -265,7 +182,7 @@ def add_as_one(builder: Any, vector: Vector, a: Any, b: Any) -> Any:
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """Return a * b + c for floats, in one instruction where the CPU has it."""
-    return _lane_wise(_llvm("fmuladd", None), a, b, c)
+    return lane_wise(llvm_function("fmuladd", None), a, b, c)
 
 
 @intrinsic
@@ -275,7 +192,7 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments[1:], (a, b), strict=True)
-        return builder.select(arguments[0], *(_coerce(context, builder, *p, vector) for p in pairs))
+        return builder.select(arguments[0], *(coerce(context, builder, *p, vector) for p in pairs))
 
     return vector(mask, a, b), emit
 
@@ -287,10 +204,10 @@ def permute(typing: Any, values: Any, indices: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # LLVM knows this pattern, and makes it one shuffle where the CPU has one.
-        chosen = _coerce(context, builder, arguments[1], indices, picks)
+        chosen = coerce(context, builder, arguments[1], indices, picks)
         chosen = builder.and_(chosen, chosen.type([values.lanes - 1] * values.lanes))
         result = arguments[0]
-        for lane in map(_INDEX, range(values.lanes)):
+        for lane in map(INDEX, range(values.lanes)):
             value = builder.extract_element(arguments[0], builder.extract_element(chosen, lane))
             result = builder.insert_element(result, value, lane)
         return result
@@ -301,7 +218,7 @@ def permute(typing: Any, values: Any, indices: Any) -> Any:
 @intrinsic
 def reinterpret(typing: Any, like: Any, value: Any) -> Any:
     """Return the bits of `value` as a vector of `like`'s type."""
-    vector = _vector_like(like)
+    vector = vector_like(like)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[1], context.get_value_type(vector))
@@ -315,17 +232,17 @@ def _reduction(combine: Callable[..., Any]) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             value = arguments[0]
             while (half := value.type.count // 2) > 0:
-                low = _shuffle(builder, value, value, list(range(half)))
-                high = _shuffle(builder, value, value, list(range(half, 2 * half)))
+                low = shuffle(builder, value, value, list(range(half)))
+                high = shuffle(builder, value, value, list(range(half, 2 * half)))
                 value = combine(builder, vector, low, high)
-            return builder.extract_element(value, _INDEX(0))
+            return builder.extract_element(value, INDEX(0))
 
         return vector.dtype(vector), emit
 
     return operation
 
 
-sum_lanes = _reduction(_instruction("fadd", "add"))
+sum_lanes = _reduction(instruction("fadd", "add"))
 max_lane = _reduction(_choice(">"))
 min_lane = _reduction(_choice("<"))
 
@@ -335,46 +252,6 @@ def any_lane(typing: Any, mask: Any) -> Any:
     """Return whether any lane of `mask` is set."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "vector.reduce.or", ir.IntType(1), arguments[0])
+        return call_llvm(builder, "vector.reduce.or", ir.IntType(1), arguments[0])
 
     return types.boolean(mask), emit
-
-
-def _define(function: Any, build: Callable[..., Any], arity: int, gives_mask: bool = False) -> None:
-    """Make a Python operator work on vectors. Unlike `overload`, this compiles no helper."""
-
-    def result(*operands: Any) -> Any:
-        if any(isinstance(operand, Vector) for operand in operands):
-            return _lane_wise(build, *operands, gives_mask=gives_mask)[0].return_type
-        return None
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _lane_wise(build, *signature.args)[1](context, builder, signature, arguments)
-
-    typer = (lambda a: result(a)) if arity == 1 else (lambda a, b: result(a, b))
-    type_callable(function)(lambda _: typer)
-    for kinds in product((Vector, types.Number), repeat=arity):
-        if Vector in kinds:
-            lower_builtin(function, *kinds)(emit)
-
-
-_INSTRUCTIONS = {
-    "add": ("fadd", "add"),
-    "sub": ("fsub", "sub"),
-    "mul": ("fmul", "mul"),
-    "truediv": ("fdiv", None),
-    "and": (None, "and_"),
-    "or": (None, "or_"),
-    "xor": (None, "xor"),
-    "lshift": (None, "shl"),
-    "rshift": (None, "ashr", "lshr"),
-}
-_COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}
-
-for _name, _names in _INSTRUCTIONS.items():
-    for _spelling in (f"__{_name}__", f"__i{_name}__"):
-        _define(getattr(operator, _spelling), _instruction(*_names), 2)
-for _name, _symbol in _COMPARISONS.items():
-    _define(getattr(operator, _name), _comparison(_symbol), 2, gives_mask=True)
-_define(operator.neg, _instruction("fneg", "neg"), 1)
-_define(operator.invert, _instruction(None, "not_"), 1)

@@ -18,7 +18,7 @@ from seqsvm.kernels.vectors.base import VectorKernel
 from seqsvm.kernels.vectors.standard import RBF, Linear, Polynomial, Sigmoid
 from seqsvm.machines.expansion import KernelExpansion
 from seqsvm.machines.inputs import check_numbers, check_weights, note_features
-from seqsvm.machines.tasks import Task, offsets_of
+from seqsvm.machines.tasks import Task, joint_offsets
 from seqsvm.solver.computed import fit_rows_of
 from seqsvm.solver.dual import Solution
 from seqsvm.solver.rows import GramRows, StoredRows
@@ -202,7 +202,7 @@ class KernelMachine(KernelExpansion, ABC):
         for name in ("kernel_", "support_vectors_", "n_features_in_", "_derived"):
             self.__dict__.pop(name, None)
         used = (found.coefficients != 0).nonzero()[0]
-        machines = offsets_of(tasks)[1:].searchsorted(used, "right")
+        machines = joint_offsets(tasks)[1:].searchsorted(used, "right")
         places = np.concatenate([task.places for task in tasks])[used]
         support = self._arrange_support(np.bincount(places).nonzero()[0], y)
         columns = np.empty(len(rows), np.intp)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from seqsvm.core.jit import inline, jit
+from seqsvm.core.runs import offsets_of
 from seqsvm.kernels.weighted_sums import Terms, read_only
 
 
@@ -40,7 +41,7 @@ class DecisionDag:
 
         When a class joins a path, its support vectors against the classes left are asked for, once.
         """
-        k, ends = self._k, np.append(0, n_support.cumsum())
+        k, ends = self._k, offsets_of(n_support)
         values = np.zeros((n, ends[-1]))
 
         def admit(rows: np.ndarray, joining: int, left: range) -> None:

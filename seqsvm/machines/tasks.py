@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqsvm.core.runs import offsets_of
 from seqsvm.solver.dual import Figure
 
 
@@ -25,7 +26,7 @@ class Task(NamedTuple):
         """Return the `tasks` as one."""
         places, targets, weights, _ = zip(*tasks, strict=True)
         arrays = np.concatenate(places), np.concatenate(targets), np.concatenate(weights)
-        return cls(*arrays, offsets_of(tasks))
+        return cls(*arrays, joint_offsets(tasks))
 
     def sum(self, values: np.ndarray) -> Figure:
         """Return each task's sum of `values`, of which there is one for each place."""
@@ -36,9 +37,9 @@ class Task(NamedTuple):
         return figure if self.offsets is None else figure.repeat(np.diff(self.offsets))
 
 
-def offsets_of(tasks: Sequence[Task]) -> np.ndarray:
+def joint_offsets(tasks: Sequence[Task]) -> np.ndarray:
     """Return where each of `tasks` starts when they are joined, and where the last ends."""
-    return np.array([0, *accumulate(len(task.places) for task in tasks)])
+    return offsets_of(np.array([len(task.places) for task in tasks]))
 
 
 def pair_tasks(members: Sequence[np.ndarray], weights: np.ndarray) -> list[Task]:

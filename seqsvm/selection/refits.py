@@ -8,7 +8,7 @@ import numpy as np
 from seqsvm.machines.base import KernelMachine
 from seqsvm.machines.classification import SVC
 from seqsvm.machines.regression import SVR
-from seqsvm.machines.tasks import Task, offsets_of
+from seqsvm.machines.tasks import Task, joint_offsets
 from seqsvm.solver.decomposition import is_one_block
 from seqsvm.solver.side_by_side import SideBySide
 
@@ -66,4 +66,4 @@ class Refits:
         tasks = machine.make_tasks(self._y[rows], weights)
         task = Task.join(tasks)
         self._cells = task.repeat(np.arange(len(tasks))), rows[task.places]
-        return SideBySide(machine.make_dual(task), rows[task.places], offsets_of(tasks))
+        return SideBySide(machine.make_dual(task), rows[task.places], joint_offsets(tasks))

@@ -7,6 +7,7 @@ import numpy as np
 
 from seqsvm.core.jit import inline, jit
 from seqsvm.core.parallel import run
+from seqsvm.core.runs import batches, offsets_of
 from seqsvm.kernels.weighted_sums import read_only
 from seqsvm.solver.decomposition import solve
 from seqsvm.solver.dual import Dual, Solution, figures_of, state_near
@@ -31,9 +32,8 @@ class SideBySide:
         self._beta = np.zeros(len(samples)) if start is None else start
         self._totals = np.full(len(offsets) - 1, dual.total)
         self._arrays = dual.target, dual.lower, dual.upper, dual.ridge, dual.groups, self._totals
-        tasks = np.cumsum(np.diff(offsets) ** 2) // _TASK_WORK
-        firsts = np.unique(tasks, return_index=True)[1].tolist()
-        self._spans = list(zip(firsts, [*firsts[1:], len(tasks)], strict=True))
+        parts = batches(offsets_of(np.diff(offsets) ** 2), _TASK_WORK)
+        self._spans = [(part.start, part.stop) for part in parts]
 
     def solve(self, matrix: np.ndarray, tol: float) -> Solution:
         """Return the optima of all the programmes on `matrix`."""
