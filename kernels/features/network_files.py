@@ -86,7 +86,7 @@ def load(source: Source) -> tuple[Any, dict[str, int]]:
                 source.folder,
                 config=settings,
                 add_pooling_layer=False,
-                attn_implementation="sdpa",  # a configuration could name one to download
+                attn_implementation="eager",  # a configuration could name one to download
                 use_safetensors=True,
                 output_loading_info=True,
             )
