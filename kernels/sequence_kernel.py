@@ -39,16 +39,14 @@ class SequenceKernel(Kernel):
         return Sequences.of(X)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if self.alphabet not in ALPHABETS:
-            raise unknown_name("alphabet", self.alphabet, ALPHABETS)
-        guessed = self.alphabet == "auto"
-        self.alphabet_ = guess_alphabet(self.prepare(X)) if guessed else self.alphabet
+        self.alphabet_ = self._alphabet_of(X)
         self._check_parameters()
         return self
 
     def fitted_between(self, X: Sequences, Y: Sequences) -> Self:
-        alphabet = guess_alphabet(X, Y) if self.alphabet == "auto" else self.alphabet
-        return clone(self).set_params(alphabet=alphabet).fit(Y)
+        kernel = clone(self)
+        kernel.alphabet = self._alphabet_of(X, Y)
+        return kernel.fit(Y)
 
     def share(self, X: Sequences, dtype: DTypeLike = np.float64) -> SharedGram:
         if self.alphabet != "auto" or alphabet_is_evident(X):
@@ -58,6 +56,12 @@ class SequenceKernel(Kernel):
     def _share(self, X: Sequences, dtype: DTypeLike) -> SharedGram:
         """Do as `share` does, given that all folds have one alphabet."""
         return super().share(X, dtype)
+
+    def _alphabet_of(self, *collections: Any) -> str:
+        if self.alphabet not in ALPHABETS:
+            raise unknown_name("alphabet", self.alphabet, ALPHABETS)
+        guessed = self.alphabet == "auto"
+        return guess_alphabet(*map(self.prepare, collections)) if guessed else self.alphabet
 
     def _derived_name(self, what: str) -> str:
         """Name per-sequence values so that no other kernel or setting can take them for its own."""

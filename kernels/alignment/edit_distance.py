@@ -58,10 +58,8 @@ class EditDistance(SequenceKernel):
     def distances(self, X: Any, Y: Any = None) -> np.ndarray:
         """Return the fewest insertions, deletions and substitutions between each pair."""
         X, Y = self.prepare(X), None if Y is None else self.prepare(Y)
-        fitted = self
-        if not self.__sklearn_is_fitted__():
-            fitted = clone(self).set_params(gamma=1).fitted_between(X, X if Y is None else Y)
-        return fitted._tiling(X, Y).matrix(np.int64, symmetric=Y is None)
+        alphabet = getattr(self, "alphabet_", None) or self._alphabet_of(X, X if Y is None else Y)
+        return _tiling(alphabet, X, Y).matrix(np.int64, symmetric=Y is None)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = self.prepare(X)
@@ -69,7 +67,7 @@ class EditDistance(SequenceKernel):
         if self.gamma != "scale":
             self.gamma_ = float(self.gamma)
             return self
-        tiling = self._tiling(X, None)
+        tiling = _tiling(self.alphabet_, X, None)
 
         def count_from(start: int) -> np.ndarray:
             rows = slice(start, min(start + _ROWS_PER_TASK, len(X)))
@@ -84,13 +82,13 @@ class EditDistance(SequenceKernel):
         if self.gamma != "scale":
             return super().fit_gram(X, dtype)
         super().fit(X)
-        distances = self._tiling(X, None).matrix(dtype, symmetric=True)
+        distances = _tiling(self.alphabet_, X, None).matrix(dtype, symmetric=True)
         return self._fit_distances(distances, np.arange(len(X)), out=distances)
 
     def gram(
         self, X: Sequences, Y: Sequences | None = None, dtype: DTypeLike = np.float64
     ) -> np.ndarray:
-        tiling = self._tiling(X, Y)
+        tiling = _tiling(self.alphabet_, X, Y)
         longest = max(sizes.max(initial=0) for sizes in tiling.sizes)
         values = self._value_of_distance(longest)
         tiles = replace(tiling, compute=lambda *tile: values.take(tiling.compute(*tile)))
@@ -107,12 +105,6 @@ class EditDistance(SequenceKernel):
     def _check_parameters(self) -> None:
         if self.gamma != "scale":
             check_number('gamma, unless it is "scale",', self.gamma, "[0, inf)")
-
-    def _tiling(self, X: Sequences, Y: Sequences | None) -> Tiling:
-        encoded = encode_together(self.alphabet_, X, Y)
-        distances = gpu.levenshtein if gpu.takes(len(encoded[0].alphabet.letters)) else levenshtein
-        pace = gpu.pace(encoded[0], 1e12, LANES // 8)
-        return tiling_by_length(*encoded, lambda x, y, _: distances(x, y), *pace, exact=True)
 
     def _value_of_distance(self, largest: float) -> np.ndarray:
         return np.exp(-self.gamma_ * np.arange(int(largest) + 1))
@@ -134,11 +126,18 @@ class EditDistance(SequenceKernel):
 class _SharedDistances(SharedGram):
     def __init__(self, kernel: EditDistance, X: Sequences, dtype: DTypeLike) -> None:
         self._kernel = clone(kernel).set_params(gamma=1).fit(X).set_params(gamma="scale")
-        self._distances = self._kernel._tiling(X, None).matrix(dtype, symmetric=True)
+        self._distances = _tiling(self._kernel.alphabet_, X, None).matrix(dtype, symmetric=True)
 
     def fold(self, train: np.ndarray) -> tuple[Kernel, np.ndarray]:
         kernel = copy(self._kernel)
         return kernel, kernel._fit_distances(self._distances, train, np.empty_like(self._distances))
+
+
+def _tiling(alphabet: str, X: Sequences, Y: Sequences | None) -> Tiling:
+    encoded = encode_together(alphabet, X, Y)
+    distances = gpu.levenshtein if gpu.takes(len(encoded[0].alphabet.letters)) else levenshtein
+    pace = gpu.pace(encoded[0], 1e12, LANES // 8)
+    return tiling_by_length(*encoded, lambda x, y, _: distances(x, y), *pace, exact=True)
 
 
 def _scale(counts: np.ndarray) -> float:

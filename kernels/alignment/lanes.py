@@ -8,6 +8,7 @@ from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.tiles import Tiling
 
 BATCH = 64  # a multiple of every vector's lanes
+_CALL_SECONDS = 5e-5  # what splitting a tile in two costs
 
 # Takes queries, targets that are sorted longest first, and a mask of the pairs that are wanted.
 PairFunction = Callable[[Encoded, Encoded, np.ndarray], np.ndarray]
@@ -31,7 +32,7 @@ def tiling_by_length(
     orders = [np.argsort(-side.lengths, kind="stable") for side in (X, Y)]
     queries = X.take(orders[0])
     targets = queries if Y is X else Y.take(orders[1])
-    n_swapped = 0 if Y is X else _count_to_swap(X, targets, packed_lanes or 8, exact)
+    n_swapped = 0 if Y is X else _count_to_swap(X, targets, packed_lanes or 8, speed, exact)
 
     def compute(rows: slice, columns: slice) -> np.ndarray:
         x = queries.between(rows.start, rows.stop)
@@ -54,11 +55,13 @@ def tiling_by_length(
     return Tiling(compute, sizes, speed, height, step, (orders[0], orders[1]), 32 * packed_lanes)
 
 
-def _count_to_swap(X: Encoded, targets: Encoded, lanes: int, exact: bool) -> int:
+def _count_to_swap(X: Encoded, targets: Encoded, lanes: int, speed: float, exact: bool) -> int:
     """Count the longest targets that would leave lanes idle, and so had better be queries.
 
     Unless the kernel is `exact`, that ignores `X`, so that no value depends on the other queries.
     """
     uneven = max(1, lanes * X.lengths.max(initial=0) / max(1, len(X.codes))) if exact else 1
     kept = np.maximum(len(targets.codes) - targets.offsets, lanes * np.append(targets.lengths, 0))
-    return int(np.argmin(kept + 1.5 * uneven * targets.offsets))
+    kept = kept + 1.5 * uneven * targets.offsets
+    kept[0] -= exact * _CALL_SECONDS * speed / max(1, len(X.codes))
+    return int(kept.argmin())

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from seqsvm.core.jit import jit
-from seqsvm.core.simd import lane_count
+from seqsvm.core.simd import VECTOR_BYTES
 from seqsvm.kernels.alphabets import Encoded
+
+ROW_MULTIPLE = max(32, VECTOR_BYTES)  # whole vectors of any type, which hold a biological alphabet
 
 
 def padded_table(scores: np.ndarray, padding: Any, dtype: Any) -> np.ndarray:
     """Return `scores` with one more letter, which pads sequences, in rows of whole vectors."""
-    width = lane_count(dtype)
+    width = ROW_MULTIPLE
     table = np.full((len(scores) + 1, (len(scores) // width + 1) * width), padding, dtype)
     table[:-1, : len(scores)] = scores
     return table

@@ -27,7 +27,7 @@ from seqsvm.core.simd import (
     where,
 )
 from seqsvm.kernels.alignment import recurrences  # noqa: F401 (an edit there outdates this code)
-from seqsvm.kernels.alignment.packing import pack
+from seqsvm.kernels.alignment.packing import ROW_MULTIPLE, pack
 from seqsvm.kernels.alphabets import Encoded
 
 # Given 32 registers, each column of a pass is a row behind the one before it, so that the cells of
@@ -135,16 +135,16 @@ def _write_profile(
     table: np.ndarray, letters: np.ndarray, start: int, used: np.ndarray, profile: np.ndarray
 ) -> None:
     width, step = lanes(table), _step(lanes(table))
-    for first in range(0, len(table), width):
+    for first in range(0, len(table), ROW_MULTIPLE):
         for letter in range(len(table)):
-            if used[letter]:
-                scores = load(table, letter * table.shape[1] + first)
-                for at in range(0, step * width, width):
-                    codes, place = load_as(table, letters, start + at), letter * step * width + at
-                    found = permute(scores, codes)
-                    if first:
-                        found = where(codes >= first, found, load(profile, place))
-                    store(profile, place, found)
+            for at in range(0, step * width if used[letter] else 0, width):
+                codes, place = load_as(table, letters, start + at), letter * step * width + at
+                found = load(profile, place)
+                for part in range(max(1, ROW_MULTIPLE // width)):
+                    lowest = first + part * width
+                    scores = permute(load(table, letter * table.shape[1] + lowest), codes)
+                    found = where(codes >= lowest, scores, found)
+                store(profile, place, found)
 
 
 @inline
