@@ -7,15 +7,11 @@ import numpy as np
 from Bio.Align import Alignment, PairwiseAligner, substitution_matrices
 
 from seqsvm.core.checks import check_number
-from seqsvm.core.parallel import run
-from seqsvm.core.runs import batches, offsets_of
 from seqsvm.kernels.alignment.ladder import Ladder
 from seqsvm.kernels.alignment.scoring import Scoring, load_matrix
 from seqsvm.kernels.alphabets import Encoded
 from seqsvm.kernels.sequence_kernel import StringKernel
 from seqsvm.kernels.sequences import Sequences, encode_together
-
-_CELLS_PER_TASK = 10**7
 
 
 class AlignmentKernel(StringKernel):
@@ -67,11 +63,4 @@ class AlignmentKernel(StringKernel):
         return self._paired(X, X, np.arange(len(X)), np.arange(len(X)))
 
     def _paired(self, X: Encoded, Y: Encoded, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        ladder, order = self._ladder(self._scoring(X, Y)), np.argsort(rows, kind="stable")
-        cells = offsets_of((X.lengths[rows] * Y.lengths[columns])[order])
-        parts = [order[part] for part in batches(cells, _CELLS_PER_TASK)]
-        values = np.empty(len(rows))
-        values[order] = np.concatenate(
-            run(lambda part: ladder.paired(X, Y, (rows[part], columns[part])), parts)
-        )
-        return values
+        return self._ladder(self._scoring(X, Y)).paired(X, Y, rows, columns)

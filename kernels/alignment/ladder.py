@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqsvm.core.parallel import run
+from seqsvm.core.runs import batches, offsets_of
 from seqsvm.kernels.alphabets import Encoded
 
 Pairs = tuple[np.ndarray, np.ndarray]  # queries, in order, and their targets
 Found = tuple[np.ndarray, np.ndarray]  # values, and a mask of those that are still to be found
+
+_CELLS_PER_TASK = 10**7
 
 
 class Ladder(NamedTuple):
@@ -29,15 +33,22 @@ class Ladder(NamedTuple):
             wanted = wanted & failed
             if not wanted.any():
                 return values
-        rows, columns = wanted.nonzero()
-        values[rows, columns] = self.paired(queries, targets, (rows, columns))
+        values[wanted] = self.paired(queries, targets, *wanted.nonzero())
         return values
 
-    def paired(self, queries: Encoded, targets: Encoded, pairs: Pairs) -> np.ndarray:
-        """Return the value of each pair."""
-        values, left = np.empty(len(pairs[0])), np.arange(len(pairs[0]))
-        for attempt in self.for_pairs:
-            if len(left):
-                values[left], failed = attempt(queries, targets, (pairs[0][left], pairs[1][left]))
-                left = left[failed]
+    def paired(
+        self, queries: Encoded, targets: Encoded, rows: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        """Return the value of each query in `rows` with its target in `columns`, on all threads."""
+        values, order = np.empty(len(rows)), np.argsort(rows, kind="stable")
+
+        def climb(part: slice) -> None:
+            left = order[part]
+            for attempt in self.for_pairs:
+                if len(left):
+                    values[left], failed = attempt(queries, targets, (rows[left], columns[left]))
+                    left = left[failed]
+
+        cells = (queries.lengths[rows] * targets.lengths[columns])[order]
+        run(climb, batches(offsets_of(cells), _CELLS_PER_TASK))
         return values
