@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row, duration, main, read_sequences
-from seqsvm import SequenceClassifier, config, evaluate
+from seqsvm import SequenceClassifier, config
+from seqsvm.kernels import SmithWaterman
 from seqsvm.validation.metrics import auc
 
 
@@ -99,11 +100,8 @@ def small_budget(data: Path) -> Iterator[Row]:
 
 def _against_best_hit(work: str, split: Split) -> Iterator[Row]:
     (X, y, held), run = split, _train(split)
-    # The baseline does not depend on the model, so the quickest one serves.
-    quick = SequenceClassifier("spectrum", C=1, homology=None)
-    result = evaluate(quick, X[~held], y[~held], test=(X[held], y[held]))
-    seeded = " among seeded ones" * any("share words" in note for note in result.notes)
-    baseline = f"best hit{seeded} {1 - result.baselines.loc['best hit', 'error']:.3f}"
+    hits = SmithWaterman(normalize=False)(X[held], X[~held]).argmax(axis=1)
+    baseline = f"best hit {np.mean(y[~held][hits] == y[held]):.3f}"
     yield f"{work}, accuracy ({run.choice})", f"{run.accuracy:.3f}", baseline
     yield f"{work}, training", run.cost
 

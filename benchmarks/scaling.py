@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from distributed import Client
 from numpy.testing import assert_allclose
@@ -30,6 +31,7 @@ def dask(data: Path) -> Iterator[Row]:
         kernel(X[:1000])
         local, expected = work()
         with (
+            patch.dict(os.environ),  # Dask leaves OMP_NUM_THREADS=1 behind
             Client(n_workers=2, **options) as client,
             seqsvm.config(executor=client.get_executor()),
         ):

@@ -8,9 +8,9 @@ import numpy as np
 from seqsvm.core.checks import check_integer, check_number
 from seqsvm.core.errors import SeqsvmError
 from seqsvm.core.parallel import run
-from seqsvm.kernels.alignment.lanes import BATCH, tiling_by_length
 from seqsvm.kernels.alphabets import BIOLOGICAL, Encoded
 from seqsvm.kernels.base import Scorer
+from seqsvm.kernels.lanes import BATCH, tiling_by_length
 from seqsvm.kernels.sequence_kernel import StringKernel
 from seqsvm.kernels.sequences import Sequences
 from seqsvm.kernels.subsequence_walks import PAIRS_AT_ONCE, Walks

@@ -13,9 +13,9 @@ from seqsvm.core.jit import jit
 from seqsvm.core.parallel import run
 from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.bit_lanes import LANES
-from seqsvm.kernels.alignment.lanes import tiling_by_length
 from seqsvm.kernels.alignment.levenshtein import levenshtein
 from seqsvm.kernels.base import Kernel, SharedGram
+from seqsvm.kernels.lanes import tiling_by_length
 from seqsvm.kernels.sequence_kernel import SequenceKernel
 from seqsvm.kernels.sequences import Sequences, encode_together
 from seqsvm.kernels.tiles import Tiling

@@ -9,10 +9,10 @@ from seqsvm.core.simd import lane_count
 from seqsvm.kernels.alignment import gpu
 from seqsvm.kernels.alignment.base import AlignmentKernel
 from seqsvm.kernels.alignment.ladder import Ladder
-from seqsvm.kernels.alignment.lanes import tiling_by_length
 from seqsvm.kernels.alignment.precision import best_scores, log_sums
 from seqsvm.kernels.alignment.scoring import Scoring
 from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.lanes import tiling_by_length
 from seqsvm.kernels.tiles import Tiling
 
 

@@ -9,10 +9,10 @@ from seqsvm.core.simd import lane_count
 from seqsvm.kernels.alignment.base import AlignmentKernel
 from seqsvm.kernels.alignment.declumping import Rule, disjoint_scores
 from seqsvm.kernels.alignment.ladder import Found, Ladder, Pairs
-from seqsvm.kernels.alignment.lanes import tiling_by_length
 from seqsvm.kernels.alignment.packing import padded_table
 from seqsvm.kernels.alignment.scoring import Scoring
 from seqsvm.kernels.alphabets import Encoded
+from seqsvm.kernels.lanes import tiling_by_length
 from seqsvm.kernels.tiles import Tiling
 
 _INT16_RANGE = 2**14  # half of it, which leaves room for the score of a forbidden pair
