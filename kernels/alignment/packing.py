@@ -13,8 +13,8 @@ ROW_MULTIPLE = max(32, VECTOR_BYTES)  # whole vectors of any type, which hold a 
 
 def padded_table(scores: np.ndarray, padding: Any, dtype: Any) -> np.ndarray:
     """Return `scores` with one more letter, which pads sequences, in rows of whole vectors."""
-    width = ROW_MULTIPLE
-    table = np.full((len(scores) + 1, (len(scores) // width + 1) * width), padding, dtype)
+    size = len(scores) + 1
+    table = np.full((size, size + -size % ROW_MULTIPLE), padding, dtype)
     table[:-1, : len(scores)] = scores
     return table
 
