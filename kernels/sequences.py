@@ -39,7 +39,7 @@ class Sequences:
         """Collect an iterable or a mapping of `str`, `Seq` or `SeqRecord`."""
         if isinstance(X, cls):
             return X
-        if type(X) is list and set(map(type, X)) == {str}:  # twenty times as fast as the loop
+        if type(X) is list and set(map(type, X)) == {str}:  # no ids or records to look for
             return cls(X.copy())
         texts: list[str] = []
         ids = []

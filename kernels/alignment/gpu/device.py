@@ -20,8 +20,8 @@ _turn = threading.Lock()  # tiles share one edge buffer, and overlap only their 
 
 def on_device(function: Any, **operations: Any) -> Callable[..., Any]:
     """Compile a step of the CPU's code for the GPU, with other `operations` under its names."""
-    code = getattr(function, "py_func", function).__code__
-    return cuda.jit(FunctionType(code, {"__name__": __name__, **operations}), device=True)
+    names = {"__name__": __name__, **operations}
+    return cuda.jit(FunctionType(function.__code__, names), device=True)
 
 
 def padded_rows(X: Encoded, n_rows: int, multiple: int) -> np.ndarray:
